@@ -1,0 +1,204 @@
+"""Bags of instances, held as one feature matrix and the offsets that cut it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bagwise.errors import BagwiseError
+
+Array: TypeAlias = NDArray[Any]
+
+_CHECKED_AT_ONCE = 1 << 22  # values; bounds the memory that checking a mapped file takes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bags:
+    """A sequence of bags: bag `i` is `instances[offsets[i]:offsets[i + 1]]`.
+
+    Attributes:
+        instances: (n_instances, n_features) floats, which may be memory-mapped.
+        offsets: (n_bags + 1,) rising from 0 to n_instances.
+        neighbours: (n_pairs, 2) rows of `instances` that touch within a bag, each pair once.
+    """
+
+    instances: Array
+    offsets: Array
+    neighbours: Array | None = None
+
+    @classmethod
+    def from_sizes(
+        cls, instances: Array, sizes: ArrayLike, neighbours: Array | None = None
+    ) -> "Bags":
+        """Cut `instances` into consecutive bags of the given sizes."""
+        return cls(instances, _offsets(sizes), neighbours)
+
+    @classmethod
+    def singletons(cls, instances: Array) -> "Bags":
+        """Put each instance in a bag of its own."""
+        return cls(instances, np.arange(len(instances) + 1))
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def bag_of(self) -> Array:
+        """The bag that holds each instance."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    @property
+    def n_instances(self) -> int:
+        return self.instances.shape[0]
+
+    @property
+    def n_features(self) -> int:
+        return self.instances.shape[1]
+
+    @property
+    def shape(self) -> tuple[int]:
+        """Makes scikit-learn's splitters index bags as an array, which keeps their neighbours."""
+        return (len(self),)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(self.split(self.instances))
+
+    def __getitem__(self, key: Any) -> Any:
+        """One bag's instances for an integer; a `Bags` for a slice, a mask or indices."""
+        chosen = np.arange(len(self))[key]
+        if chosen.ndim == 0:
+            return self.instances[self.offsets[chosen] : self.offsets[chosen + 1]]
+        offsets = _offsets(self.sizes[chosen])
+        return Bags(self.instances[self.rows(chosen)], offsets, self._neighbours(chosen, offsets))
+
+    def __repr__(self) -> str:
+        return f"Bags({len(self)} bags, {self.n_instances} instances, {self.n_features} features)"
+
+    def rows(self, chosen: Array) -> Array:
+        """The instance rows of the chosen bags (indices or a mask), bag after bag."""
+        return _ranges(self.offsets[:-1][chosen], self.sizes[chosen])
+
+    def with_instances(self, instances: Array) -> "Bags":
+        """The same bags, with each instance described by other features."""
+        return replace(self, instances=instances)
+
+    def split(self, values: Array) -> list[Array]:
+        """Cut an array with one row an instance into one array a bag."""
+        return np.split(values, self.offsets[1:-1])
+
+    def max(self, values: Array) -> Array:
+        """Each bag's maximum of an array with one row an instance."""
+        return np.maximum.reduceat(values, self.offsets[:-1], axis=0)
+
+    def sum(self, values: Array) -> Array:
+        return np.add.reduceat(values, self.offsets[:-1], axis=0)
+
+    def mean(self, values: Array) -> Array:
+        return (self.sum(values).T / self.sizes).T
+
+    def _neighbours(self, chosen: Array, offsets: Array) -> Array | None:
+        if self.neighbours is None:
+            return None
+        owners = self.bag_of[self.neighbours[:, 0]]
+        counts = np.bincount(owners, minlength=len(self))
+        picked = _ranges(_offsets(counts)[chosen], counts[chosen])
+        shift = np.repeat(offsets[:-1] - self.offsets[chosen], counts[chosen])
+        return self.neighbours[np.argsort(owners, kind="stable")[picked]] + shift[:, None]
+
+
+BagsLike: TypeAlias = Bags | Iterable[ArrayLike]
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """Tags known at another granularity than the bags': artists above tracks, or single clips.
+
+    Attributes:
+        members: for each whole or part, its rows among all the bags' instances.
+        labels: (len(members), n_tags): 1 present, 0 absent, NaN unknown.
+    """
+
+    members: Sequence[Array]
+    labels: Array
+
+    @classmethod
+    def above(cls, bags: BagsLike, owners: ArrayLike, labels: ArrayLike) -> "Level":
+        """Wholes made of bags: `owners[i]` is the row of `labels` that describes bag `i`."""
+        bags, labels = as_bags(bags), np.asarray(labels, dtype=float)
+        owner_of = np.asarray(owners)[bags.bag_of]
+        order = np.argsort(owner_of, kind="stable")
+        edges = np.searchsorted(owner_of[order], np.arange(len(labels) + 1))
+        return cls(np.split(order, edges)[1:-1], labels)
+
+    def gather(self, bags: Bags) -> Bags:
+        """This level's members as bags of their own."""
+        sizes = [len(rows) for rows in self.members]
+        return Bags.from_sizes(bags.instances[np.concatenate(self.members)], sizes)
+
+
+def as_bags(bags: BagsLike) -> Bags:
+    """Check a `Bags` or a list of 2-D arrays; an error names the bag at fault."""
+    if not isinstance(bags, Bags):
+        bags = _stack(bags)
+    if bags.instances.ndim != 2 or bags.offsets[0] != 0 or bags.offsets[-1] != bags.n_instances:
+        raise BagwiseError("Bags needs a 2-D matrix, and offsets from 0 to its number of rows.")
+    if not len(bags) or not bags.n_features:
+        raise BagwiseError("There are no bags, or their instances have no features.")
+    if bags.sizes.min() < 1:
+        raise BagwiseError(f"Bag {bags.sizes.argmin()} is empty. Leave it out.")
+    if bags.instances.dtype not in (np.float32, np.float64):
+        bags = bags.with_instances(bags.instances.astype(float))
+    step = max(1, _CHECKED_AT_ONCE // bags.n_features)
+    for start in range(0, bags.n_instances, step):
+        finite = np.isfinite(bags.instances[start : start + step])
+        if not finite.all():
+            row, feature = np.argwhere(~finite)[0]
+            raise BagwiseError(
+                f"Bag {bags.bag_of[start + row]} holds NaN or infinity in feature {feature}. "
+                "Fill the value in, or leave the instance out."
+            )
+    return bags
+
+
+def _stack(bags: Iterable[ArrayLike]) -> Bags:
+    arrays: list[Array] = []
+    for index, bag in enumerate(bags):
+        try:
+            array = np.asarray(bag, dtype=np.float32 if _is_single(bag) else float)
+        except (TypeError, ValueError) as error:
+            raise BagwiseError(f"Bag {index} is not a dense table of numbers: {error}") from None
+        if not array.size:
+            raise BagwiseError(f"Bag {index} is empty. Leave it out.")
+        if array.ndim != 2:
+            raise BagwiseError(
+                f"Bag {index} has shape {array.shape}. Give a list of 2-D arrays, "
+                "each (n_instances, n_features)."
+            )
+        if arrays and array.shape[1] != arrays[0].shape[1]:
+            raise BagwiseError(
+                f"Bag {index} has {array.shape[1]} features, but bag 0 has {arrays[0].shape[1]}."
+            )
+        arrays.append(array)
+    if not arrays:
+        raise BagwiseError("There are no bags.")
+    return Bags.from_sizes(np.concatenate(arrays), [len(array) for array in arrays])
+
+
+def _is_single(bag: ArrayLike) -> bool:
+    return getattr(bag, "dtype", None) == np.float32
+
+
+def _offsets(sizes: ArrayLike) -> Array:
+    return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
+
+
+def _ranges(starts: Array, lengths: Array) -> Array:
+    """`arange(start, start + length)` for each pair, joined."""
+    ends = np.cumsum(lengths)
+    return np.arange(lengths.sum()) + np.repeat(starts - ends + lengths, lengths)

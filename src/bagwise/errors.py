@@ -1,0 +1,15 @@
+"""The one exception that bagwise raises for input that it cannot use."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BagwiseError(ValueError):
+    """Bad input. The message names the file or bag, the place and the cure."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or all of them."""
+    choices = sorted(known)
+    nearest = get_close_matches(name, choices, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."

@@ -1,0 +1,24 @@
+"""When two spellings of a tag, an artist or an album are the same name."""
+
+import re
+import unicodedata
+
+_COMPILATIONS = {"", "various", "variousartists", "va", "originalsoundtrack", "soundtrack"}
+_SEPARATORS = re.compile(r"[\s\-_.,'\u2019/\u2010-\u2015]+")
+
+
+def name_key(name: str) -> str:
+    """One key for `Hip-Hop`, ` hip hop ` and `HIPHOP`. Signs that carry meaning stay: `C#`."""
+    folded = unicodedata.normalize("NFKC", name).casefold().strip()
+    return _SEPARATORS.sub("", folded) or folded
+
+
+def artist_key(artist: str) -> str:
+    """One key for `The Prodigy`, `Prodigy, The` and `Prodigy`."""
+    bare = re.sub(r"^\s*the[\s_]+|,\s*the\s*$", "", artist, flags=re.IGNORECASE)
+    return name_key(bare)
+
+
+def is_compilation(artist: str) -> bool:
+    """Whether the name stands for many artists, or none."""
+    return artist_key(artist) in _COMPILATIONS

@@ -1,0 +1,1 @@
+"""Settings, result keys and the steps that the workflow's rules call."""

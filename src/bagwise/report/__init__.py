@@ -1,0 +1,1 @@
+"""Tables, figures and pages made from a study's results."""

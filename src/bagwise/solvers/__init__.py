@@ -1,0 +1,1 @@
+"""The numerics behind the learners. Nothing here knows about estimators or files."""
