@@ -1,0 +1,82 @@
+"""Approximate Hessians of a linear model's loss, and their inverses with a penalty's added."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from bagwise.bags import Array
+
+Solve: TypeAlias = Callable[[Array, Array], Array]
+"""Applies an inverse to gradients, given the rows of the curvature that they belong to."""
+
+_FULL_UP_TO = 64  # features; past it, a Hessian for each tag costs more passes than it saves
+_ROWS_AT_ONCE = 1024
+_DAMPING = 1e-5
+
+
+@dataclass(frozen=True)
+class Curvature:
+    """For each tag, the Hessian in its weights once the intercept has followed them.
+
+    Attributes:
+        totals: (n_tags,) the intercept's own curvature.
+        means: (n_tags, d) the features' means, weighted by curvature.
+        diagonal: (n_tags, d).
+        blocks: (n_tags, d, d) the whole Hessians, where features are few.
+    """
+
+    totals: Array
+    means: Array
+    diagonal: Array
+    blocks: Array | None
+
+    @classmethod
+    def measure(cls, features: Array, bends: Array) -> "Curvature":
+        """From standardised features, and the second derivative in each (instance, tag) score."""
+        width = features.shape[1]
+        is_full = width <= _FULL_UP_TO
+        left, right = np.triu_indices(width)
+        sums = np.zeros((bends.shape[1], 1 + width + (len(left) if is_full else width)))
+        for start in range(0, len(features), _ROWS_AT_ONCE):
+            rows, weights = (each[start : start + _ROWS_AT_ONCE] for each in (features, bends))
+            products = (rows.T[left] * rows.T[right]).T if is_full else rows * rows
+            sums += np.column_stack([weights.sum(axis=0), weights.T @ rows, weights.T @ products])
+        totals = sums[:, :1] + 1e-3
+        means, squares = sums[:, 1 : 1 + width] / totals, sums[:, 1 + width :]
+        plain = squares[:, left == right] if is_full else squares
+        diagonal = plain * (1 + _DAMPING) - totals * means**2 + _DAMPING * totals
+        if not is_full:
+            return cls(totals[:, 0], means, diagonal, None)
+        blocks = np.empty((len(sums), width, width))
+        blocks[:, left, right] = squares - totals * means[:, left] * means[:, right]
+        blocks[:, right, left] = blocks[:, left, right]
+        blocks[:, range(width), range(width)] = diagonal
+        return cls(totals[:, 0], means, diagonal, blocks)
+
+    def plus_diagonal(self, extra: Array) -> "Curvature":
+        """With (n_tags, d) added to the diagonals."""
+        blocks = self.blocks
+        if blocks is not None:
+            blocks = blocks + extra[:, :, None] * np.eye(extra.shape[1])
+        return Curvature(self.totals, self.means, self.diagonal + extra, blocks)
+
+    def inverse(self, across_features: Array | float = 0.0) -> Solve:
+        """Of each tag's Hessian, with one (d, d) matrix added to all if there are `blocks`."""
+        if self.blocks is None:
+            return lambda gradients, rows: gradients / self.diagonal[rows]
+        inverses = np.linalg.inv(self.blocks + across_features)
+        return lambda gradients, rows: (inverses[rows] @ gradients[:, :, None])[:, :, 0]
+
+    def coupled_inverse(self, across_tags: Array, feature_factors: Array) -> Solve:
+        """With `across_tags` (n_tags, n_tags) added for each feature, times its factor.
+
+        The diagonal is taken as a tag's factor times a feature's, which one rotation then solves.
+        """
+        per_feature = self.diagonal.mean(axis=0)
+        root = np.sqrt((self.diagonal / per_feature).mean(axis=1))[:, None]
+        stiffness, rotation = np.linalg.eigh(across_tags / root / root.T)
+        rotation /= root
+        divisor = per_feature + np.maximum(stiffness, 0)[:, None] * feature_factors
+        return lambda gradients, rows: rotation @ (rotation.T @ gradients / divisor)

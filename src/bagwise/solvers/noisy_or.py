@@ -1,0 +1,138 @@
+"""The noisy-or: a bag has a tag unless every one of its instances lacks it.
+
+With a bag's *hazard* a = sum of softplus(score) over its instances, the tag is absent with
+probability exp(-a). Working with hazards never forms a product of probabilities.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bagwise.bags import Array, Bags
+from bagwise.jit import vectorised
+
+_F = np.float32
+_FAR = 80.0  # exp(-80) is still a normal single-precision number
+
+
+class NoisyOr:
+    """The negative log-likelihood of bags' tags, as a function of their instances' scores.
+
+    Args:
+        members: (n_bags, n_instances) how much each instance counts in each bag. Bags may overlap.
+        labels: (n_bags, n_tags): 1 present, 0 absent, NaN unknown.
+    """
+
+    def __init__(self, members: csr_array, labels: Array) -> None:
+        self.members = members.astype(_F, copy=False)
+        self.holders = self.members.T.tocsr()
+        self.signs = np.ascontiguousarray(np.nan_to_num(2 * labels - 1), dtype=_F)
+        self.counts = self.holders @ np.abs(self.signs)
+
+    def __call__(self, scores: Array, tags: Array) -> tuple[Array, Array]:
+        """Each of the `tags`' loss, and its gradient, which overwrites the float32 `scores`."""
+        softplus = np.empty_like(scores)
+        _activate(scores.ravel(), softplus.ravel())
+        hazards = self.members @ softplus
+        signs = self.signs if len(tags) == self.signs.shape[1] else self.signs.take(tags, axis=1)
+        losses = _judge(hazards, signs)
+        _share_out(self.holders.indptr, self.holders.indices, self.holders.data, hazards, scores)
+        return losses, scores
+
+    def curvature(self, scores: Array, tags: Array) -> Array:
+        """The second derivative in each score if instance labels were known; overwrites them."""
+        _activate(scores.ravel(), np.empty(scores.size, _F))
+        scores *= 1 - scores
+        scores *= self.counts.take(tags, axis=1)
+        return scores
+
+    def base_scores(self) -> Array:
+        """For each tag, about the best score to give to all instances alike."""
+        sizes = self.members.sum(axis=1)
+        exposure = sizes @ np.where(self.signs > 0, _F(0.5), -self.signs)
+        rate = ((self.signs > 0).sum(axis=0) + 0.1) / (exposure + 0.2)
+        return log_odds(rate)
+
+
+def membership(bags: Bags) -> csr_array:
+    """(n_bags, n_instances) ones where a bag holds an instance."""
+    return csr_array((np.ones(bags.n_instances, _F), np.arange(bags.n_instances), bags.offsets))
+
+
+def hazard(scores: Array) -> Array:
+    """softplus, kept above zero so that its logarithm is finite."""
+    return np.maximum(scores, 0) + np.log1p(np.exp(-np.minimum(np.abs(scores), _FAR)))
+
+
+def log_odds(hazards: Array) -> Array:
+    """The inverse of `hazard`."""
+    return hazards + np.log(-np.expm1(-hazards))
+
+
+def given_present(bags: Bags, scores: Array, present: Array) -> Array:
+    """Instances' log-odds, conditioned on the tags that are `present` (n_bags, n_tags)."""
+    own = hazard(scores.astype(float))
+    others = np.maximum(bags.sum(own)[bags.bag_of] - own, 1e-300)
+    # The odds p / (1 - p) become p / ((1 - p) * P(some other instance has the tag)).
+    raised = np.maximum(scores, -_FAR) - np.log(-np.expm1(-others))
+    return np.where(present[bags.bag_of], raised, scores)
+
+
+@vectorised
+def _exp_minus(x: float) -> float:
+    """exp(-x) for x >= 0. Unlike the C library's, it compiles to vector instructions."""
+    x = min(x, _F(_FAR))
+    halvings = np.floor(x * _F(1.442695041) + _F(0.5))
+    r = halvings * _F(0.6931471806) - x
+    series = _F(1 / 24) + r * (_F(1 / 120) + r * _F(1 / 720))
+    series = _F(1) + r * (_F(1) + r * (_F(1 / 2) + r * (_F(1 / 6) + r * series)))
+    return series * np.int32((np.int32(127) - np.int32(halvings)) << np.int32(23)).view(np.float32)
+
+
+@vectorised
+def _log1p(x: float) -> float:
+    """log(1 + x) for x in [-0.3, 1], by the series of 2 artanh(x / (2 + x))."""
+    z = x / (_F(2) + x)
+    s = z * z
+    series = _F(2 / 7) + s * (_F(2 / 9) + s * _F(0.2))
+    return z * (_F(2) + s * (_F(2 / 3) + s * (_F(2 / 5) + s * series)))
+
+
+@vectorised
+def _activate(scores: Array, softplus: Array) -> None:
+    """Turn flat scores into probabilities, and fill in their softplus: one exponential for both."""
+    for i in range(len(scores)):
+        score = scores[i]
+        small = _exp_minus(abs(score))
+        softplus[i] = max(score, _F(0)) + _log1p(small)
+        scores[i] = (_F(1) if score > 0 else small) / (_F(1) + small)
+
+
+@vectorised
+def _judge(hazards: Array, signs: Array) -> Array:
+    """Sum each tag's loss, and replace each hazard by the loss's slope in it."""
+    losses = np.zeros(hazards.shape[1])
+    for bag in range(hazards.shape[0]):
+        for tag in range(hazards.shape[1]):
+            total, sign = hazards[bag, tag], signs[bag, tag]
+            losses[tag] += total if sign < 0 else _F(0)
+            hazards[bag, tag] = total if sign > 0 else -sign
+        for tag in range(hazards.shape[1]):
+            if signs[bag, tag] > 0:
+                chance = -np.expm1(-np.float64(hazards[bag, tag]))
+                losses[tag] -= np.log(chance)
+                hazards[bag, tag] = 1 - 1 / chance
+    return losses
+
+
+@vectorised
+def _share_out(starts: Array, bags: Array, shares: Array, slopes: Array, chances: Array) -> None:
+    """Multiply each instance's probabilities by the summed slopes of the bags that hold it."""
+    summed = np.empty(chances.shape[1], _F)
+    for row in range(len(chances)):
+        summed[:] = 0
+        for at in range(starts[row], starts[row + 1]):
+            share, slope = shares[at], slopes[bags[at]]
+            for tag in range(len(summed)):
+                summed[tag] += share * slope[tag]
+        for tag in range(len(summed)):
+            chances[row, tag] *= summed[tag]
