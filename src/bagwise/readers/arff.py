@@ -1,0 +1,293 @@
+"""Weka's ARFF: relational, where a row holds a bag, and flat or sparse, where it holds a set."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+from bagwise.bags import Array, Bags
+from bagwise.errors import BagwiseError, suggestion
+from bagwise.names import name_key
+from bagwise.readers._columns import Column, assemble
+from bagwise.readers._roles import Role, names_a_bag, roles_of
+from bagwise.readers._tag_columns import bag_labels
+from bagwise.readers.feature_table import FeatureTable, Grouping, check_finite, check_size
+from bagwise.readers.table import open_text
+
+_QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
+_CELL = re.compile(rf"\s*((?:\d+\s+)?(?:{_QUOTED})|[^,]*?)\s*(?:,|$|%.*)")
+_ROW_WEIGHT = re.compile(r",\s*\{[\d.\s]+\}")
+_NUMBER = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?")
+
+Lines = Iterator[tuple[int, str]]
+
+
+@dataclass
+class _Attribute:
+    name: str
+    kind: str
+    nominal: list[str]
+    members: list["_Attribute"] = field(default_factory=list)
+
+    @property
+    def is_numeric(self) -> bool:
+        if self.nominal:
+            return all(map(_NUMBER.fullmatch, self.nominal))
+        return self.kind.startswith(("numeric", "real", "integer"))
+
+    @property
+    def default(self) -> str:
+        """What a sparse row means by leaving this attribute out."""
+        return self.nominal[0] if self.nominal else "0"
+
+
+def read_arff(path: Path) -> FeatureTable:
+    with open_text(path) as file:
+        stripped = enumerate(map(str.strip, file), 1)
+        lines = ((number, text) for number, text in stripped if text and text[0] != "%")
+        relation, attributes = _header(path, lines)
+        declared = _declared_tags(path, relation, [each.name for each in attributes])
+        read = _relational if any(each.members for each in attributes) else _flat
+        return read(path, attributes, declared, lines)
+
+
+def _header(path: Path, lines: Lines) -> tuple[str, list[_Attribute]]:
+    relation, attributes = "", list[_Attribute]()
+    within = attributes
+    for number, text in lines:
+        keyword = text.split()[0].lower()
+        if keyword == "@data" and attributes:
+            return relation, attributes
+        if keyword == "@relation":
+            relation = text
+        elif keyword == "@end":
+            within = attributes
+        elif match := _ATTRIBUTE.fullmatch(text):
+            listed = re.match(r"\{(.*)\}", match[2])
+            nominal = [_unquoted(cell) for cell in _cells(listed[1])] if listed else []
+            within.append(_Attribute(_unquoted(match[1]), match[2].lower(), nominal))
+            if within[-1].kind.startswith("relational"):
+                within = within[-1].members
+        else:
+            raise BagwiseError(
+                f"{path}, line {number}: expected '@attribute NAME TYPE' or '@data', "
+                f"not {text[:40]!r}."
+            )
+    raise BagwiseError(f"{path} has no @data line. Is it a whole ARFF file?")
+
+
+def _declared_tags(path: Path, relation: str, names: list[str]) -> list[str] | None:
+    """The attributes that Mulan's XML beside the file, or MEKA's `-C`, says are tags."""
+    beside = [xml for xml in path.parent.glob("*.[xX][mM][lL]") if _goes_with(xml, path)]
+    if beside:
+        xml = max(beside, key=lambda each: len(each.stem))
+        try:
+            labels = ElementTree.parse(xml).findall(".//{*}label")
+        except (ElementTree.ParseError, OSError) as error:
+            raise BagwiseError(f"{xml} cannot be read ({error}). Mend or remove it.") from None
+        tags = [label.get("name", "") for label in labels]
+        for tag in sorted(set(tags) - set(names)):
+            raise BagwiseError(
+                f"{xml} names the tag {tag!r}, which {path.name} lacks. {suggestion(tag, names)}"
+            )
+        if tags:
+            return tags
+    if meka := re.search(r"\s-C\s+(-?\d+)", relation):
+        count = int(meka[1])
+        return names[:count] if count > 0 else names[count:]
+    return None
+
+
+def _goes_with(xml: Path, arff: Path) -> bool:
+    """`birds.xml` serves `birds.arff` and `birds-train.arff`."""
+    return bool(re.match(rf"{re.escape(xml.stem)}($|[-_. ])", arff.stem, re.IGNORECASE))
+
+
+def _relational(
+    path: Path, attributes: list[_Attribute], declared: list[str] | None, lines: Lines
+) -> FeatureTable:
+    at = next(at for at, attribute in enumerate(attributes) if attribute.members)
+    members, numbers, rows, bags = attributes[at].members, [], [], []
+    for number, text in lines:
+        where = f"{path}, line {number}"
+        cells = _row(text, attributes, where)
+        if len(cells) == len(attributes) + len(members) - 1:  # one instance, not in quotes
+            cells[at : at + len(members)] = [",".join(cells[at : at + len(members)])]
+        _check_width(cells, attributes, where)
+        bags.append(_instances(cells[at], members, where))
+        cells[at] = ""
+        rows.append([_unquoted(cell) for cell in cells])
+        numbers.append(number)
+    _check_not_empty(path, numbers)
+
+    sizes, cells_of = [len(bag) for bag in bags], np.array(rows, dtype=object).T
+    row_of = np.repeat(np.arange(len(bags)), sizes)
+    instances = np.concatenate(bags)
+    check_finite(
+        instances, lambda row, f: f"{path}, line {numbers[row_of[row]]}: {members[f].name!r}"
+    )
+    names = [attribute.name for attribute in attributes]
+    tagging = [names.index(tag) for tag in declared] if declared else range(at + 1, len(names))
+    has_ids = at > 0 and 0 not in tagging
+    ids = cells_of[0] if has_ids else np.arange(len(bags))
+    columns = [(names[tag], cells_of[tag]) for tag in sorted(tagging)]
+    tags, labels = bag_labels(columns, Grouping.by_id(ids), str(path))
+    grouping = Grouping.by_id(ids[row_of])
+    feature_names = [member.name for member in members]
+    return grouping.table(grouping.sorted(instances), tags, labels, feature_names=feature_names)
+
+
+def _instances(cell: str, members: list[_Attribute], where: str) -> Array:
+    rows = [row for row in cell.strip("'\"").replace("\\r", "").split("\\n") if row.strip()]
+    if rows in ([], ["?"]):
+        raise BagwiseError(f"{where}: the bag is empty. Remove the row.")
+    try:
+        instances = np.loadtxt(rows, delimiter=",", ndmin=2, comments=None)
+        if instances.shape[1] == len(members):
+            return instances
+    except ValueError:
+        pass  # reading value by value either copes or finds the fault
+    parsed = []
+    for index, row in enumerate(rows, 1):
+        place = f"{where}, instance {index}"
+        cells = _row(row.strip(), members, place)
+        _check_width(cells, members, place)
+        parsed.append([_number(*each, place) for each in zip(cells, members, strict=True)])
+    return np.array(parsed)
+
+
+def _flat(
+    path: Path, attributes: list[_Attribute], declared: list[str] | None, lines: Lines
+) -> FeatureTable:
+    rows = list(lines)
+    _check_not_empty(path, rows)
+    check_size(path, len(rows) * len(attributes))
+    roles = _flat_roles(path, attributes, declared)
+    is_text = [
+        not each.is_numeric or role is Role.BAG
+        for each, role in zip(attributes, roles, strict=True)
+    ]
+    values = [
+        np.full(len(rows), each.default, dtype=object)
+        if text
+        else np.full(len(rows), float(each.default))
+        for each, text in zip(attributes, is_text, strict=True)
+    ]
+    for row, (number, text) in enumerate(rows):
+        where = f"{path}, line {number}"
+        for at, cell in _given(text, attributes, where):
+            values[at][row] = (
+                _unquoted(cell) if is_text[at] else _number(cell, attributes[at], where)
+            )
+    columns = [Column(a.name, *rest) for a, *rest in zip(attributes, roles, values, strict=True)]
+    if Role.BAG not in roles:
+        columns.append(Column("row", Role.BAG, np.arange(len(rows))))
+    table = assemble(columns, str(path), lambda row: f"line {rows[row][0]}")
+    is_sparse = rows[0][1].startswith("{")
+    return _as_sets(path, table) if is_sparse and Role.BAG not in roles else table
+
+
+def _flat_roles(path: Path, attributes: list[_Attribute], declared: list[str] | None) -> list[Role]:
+    names = [attribute.name for attribute in attributes]
+    has_bags = not attributes[0].is_numeric or any(
+        names_a_bag(name_key(each.name), loosely=False) and len(each.nominal) != 2
+        for each in attributes
+        if each.name not in (declared or ())
+    )
+    if has_bags:
+        roles = roles_of(names, str(path))
+        if Role.BAG not in roles:
+            roles[0] = Role.BAG
+    else:  # attributes may be words of a text, so a name such as "image" or "id" says nothing
+        roles = [Role.FEATURE] * len(names)
+        declared = declared or [name for name in names if name_key(name) in ("class", "label")]
+        if not declared:
+            raise BagwiseError(
+                f"{path} does not say which attributes are tags. Put Mulan's XML list of them "
+                f"beside it as {path.stem}.xml, or name the one that is 'class'."
+            )
+    tags = set(declared or ())
+    return [Role.LABEL if name in tags else role for name, role in zip(names, roles, strict=True)]
+
+
+def _as_sets(path: Path, table: FeatureTable) -> FeatureTable:
+    """Make each attribute that a sparse row sets an instance; an empty row gets one of zeros."""
+    rows = table.bags.instances
+    is_member = rows != 0
+    is_member[~is_member.any(axis=1), 0] = True
+    row, attribute = np.nonzero(is_member)
+    check_size(path, len(row) * rows.shape[1])
+    instances = np.zeros((len(row), rows.shape[1]), np.float32)
+    instances[np.arange(len(row)), attribute] = rows[row, attribute]
+    return replace(
+        table,
+        bags=Bags.from_sizes(instances, is_member.sum(axis=1)),
+        instance_names=np.where(rows[row, attribute] != 0, table.feature_names[attribute], ""),
+        notes=("Each row is a bag, and each attribute that it sets is an instance.",),
+    )
+
+
+def _given(text: str, attributes: list[_Attribute], where: str) -> list[tuple[int, str]]:
+    """The (attribute, cell) pairs that a row states."""
+    if not text.startswith("{"):
+        cells = _row(text, attributes, where)
+        _check_width(cells, attributes, where)
+        return list(enumerate(cells))
+    inner, closed, _ = _ROW_WEIGHT.sub("", text)[1:].rpartition("}")
+    pairs = [cell.split(maxsplit=1) for cell in _cells(inner)]
+    if closed and all(
+        len(p) == 2 and p[0].isdigit() and int(p[0]) < len(attributes) for p in pairs
+    ):
+        return [(int(at), cell) for at, cell in pairs]
+    raise BagwiseError(
+        f"{where}: a sparse row must read {{index value, ...}}, with indices from 0 to "
+        f"{len(attributes) - 1}."
+    )
+
+
+def _row(text: str, attributes: list[_Attribute], where: str) -> list[str]:
+    if not text.startswith("{"):
+        return _cells(_ROW_WEIGHT.sub("", text) if text.endswith("}") else text)
+    given = dict(_given(text, attributes, where))
+    return [given.get(at, attribute.default) for at, attribute in enumerate(attributes)]
+
+
+def _cells(text: str) -> list[str]:
+    """Split at the commas outside quotes; a trailing comma or comment adds no cell."""
+    if "'" in text or '"' in text or "%" in text:
+        cells = _CELL.findall(text)
+    else:
+        cells = [cell.strip() for cell in text.split(",")]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _unquoted(cell: str) -> str:
+    return re.sub(r"\\(.)", r"\1", cell[1:-1]) if cell.startswith(("'", '"')) else cell
+
+
+def _number(cell: str, attribute: _Attribute, where: str) -> float:
+    try:
+        return np.nan if cell in ("?", "") else float(cell.strip("'\"\\"))
+    except ValueError:
+        raise BagwiseError(
+            f"{where}: {attribute.name!r} is {cell[:40]!r}. It must be a number."
+        ) from None
+
+
+def _check_width(cells: list[str], attributes: list[_Attribute], where: str) -> None:
+    if len(cells) != len(attributes):
+        raise BagwiseError(
+            f"{where}: there are {len(cells)} values for {len(attributes)} attributes. Look for "
+            "a missing comma or quotation mark, or a file that was cut short."
+        )
+
+
+def _check_not_empty(path: Path, rows: list) -> None:
+    if not rows:
+        raise BagwiseError(f"{path} has no rows after @data.")

@@ -1,0 +1,171 @@
+"""Feature files with one row an instance and a bag column: CSV, TSV and .xlsx."""
+
+import re
+from array import array
+from dataclasses import replace
+from itertools import groupby, islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from bagwise.bags import Array
+from bagwise.errors import BagwiseError
+from bagwise.readers._columns import Column, assemble
+from bagwise.readers._roles import Role, names_a_bag, roles_of
+from bagwise.readers._tag_columns import MISSING
+from bagwise.readers.feature_table import FeatureTable, check_size
+from bagwise.readers.table import Table, find_table
+
+_SAMPLED_ROWS = 200
+_NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_BLOCK_BYTES = 1 << 22  # several times the longest row, or the quick parser gives way
+
+
+def read_delimited(path: Path) -> FeatureTable:
+    named = _with_header(path)
+    table = named or _without_header(path)
+    rows = [row.cells for row in islice(table.rows(), _SAMPLED_ROWS)]
+    if rows and table.delimiter:
+        cell_bytes = np.mean([len(",".join(cells)) / len(cells) for cells in rows])
+        check_size(path, int(path.stat().st_size / cell_bytes))
+    sample = [[cells[at] for cells in rows] for at in range(len(table.header))]
+    roles = roles_of(table.header, str(path))
+    is_number = [
+        role in (Role.FEATURE, Role.UNSAID) and _mostly_numbers(cells)
+        for role, cells in zip(roles, sample, strict=True)
+    ]
+    numbers = [cell for cells, yes in zip(sample, is_number, strict=True) if yes for cell in cells]
+    point = _decimal_point(numbers, table.delimiter)
+    values = _parsed_at_once(table, is_number, point) or _parsed_by_row(table, is_number, point)
+    features = assemble(
+        [Column(*each) for each in zip(table.header, roles, values, strict=True)],
+        str(path),
+        lambda row: f"line {next(islice(table.rows(), row, None)).line}",
+    )
+    if named:
+        return features
+    tags = np.array(["label"]) if len(features.tags) == 1 else features.tags
+    notes = ("The file has no header.", *features.notes)
+    return replace(features, tags=tags, feature_names=np.array([], dtype=str), notes=notes)
+
+
+def _with_header(path: Path) -> Table | None:
+    def headed(loosely: bool) -> Table | None:
+        return find_table(
+            path, lambda keys: len(keys) > 1 and any(names_a_bag(k, loosely=loosely) for k in keys)
+        )
+
+    return headed(loosely=False) or headed(loosely=True)
+
+
+def _without_header(path: Path) -> Table:
+    """The two layouts of the field's benchmark files: `bag, ..., label` and `label, bag, ...`."""
+    found = find_table(path, lambda keys: len(keys) > 1)
+    if found is None:
+        raise BagwiseError(
+            f"{path} holds no table. Part its columns by commas, semicolons or tabs."
+        )
+    first = found.header
+    names = [f"column {number}" for number in range(1, len(first) + 1)]
+    table = replace(found, header=names, header_line=found.header_line - 1)
+    rows = [row.cells for row in islice(table.rows(), _SAMPLED_ROWS)]
+    runs = [value for value, _ in groupby(cells[1] for cells in rows)]
+    starts_with_label = {cells[0] for cells in rows} <= {"0", "1", "-1", "+1"}
+    bag_at = int(starts_with_label and len(set(runs)) == len(runs) and "." not in "".join(runs))
+    is_default_header = ",0,1,2," in f",{','.join(first)},"[: len(first[0]) + len(first[1]) + 9]
+    has_fractions = any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", cells[bag_at]) for cells in rows)
+    if is_default_header or has_fractions or not _mostly_numbers(first[2:] or first[1:]):
+        raise found.error(
+            found.header_line,
+            f"no column is named 'bag'; the first are {', '.join(map(repr, first[:4]))}. Give the "
+            "file a header, and name the column of bag ids 'bag'.",
+        )
+    return replace(table, header=[*["label", "bag"][1 - bag_at :], *names[bag_at + 1 :]])
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    """A few stray words are faults in a column of numbers, and do not make it text."""
+    given = [cell for cell in cells if cell not in MISSING]
+    return bool(given) and 2 * sum(map(bool, map(_NUMBER.fullmatch, given))) >= len(given)
+
+
+def _decimal_point(cells: list[str], delimiter: str | None) -> str:
+    """A comma only where it cannot part thousands; any other comma is refused as no number."""
+    with_comma = [cell for cell in cells if "," in cell]
+    if len(with_comma) <= sum("." in cell for cell in cells):
+        return "."
+    return "," if delimiter == ";" or not all(map(_THOUSANDS.fullmatch, with_comma)) else "."
+
+
+def _parsed_at_once(table: Table, is_number: list[bool], point: str) -> list[Array] | None:
+    """The columns by Arrow's parser; None if any row needs the care of `Table.rows`."""
+    if table.delimiter is None:
+        return None
+    types = {str(at): pa.float64() if yes else pa.string() for at, yes in enumerate(is_number)}
+    try:
+        columns = csv.read_csv(
+            table.path,
+            csv.ReadOptions(
+                use_threads=False,
+                block_size=_BLOCK_BYTES,
+                skip_rows=table.header_line,
+                column_names=list(types),
+            ),
+            csv.ParseOptions(delimiter=table.delimiter),
+            csv.ConvertOptions(column_types=types, null_values=MISSING, decimal_point=point),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+    values = []
+    for at, yes in enumerate(is_number):
+        column, columns[at] = columns[at], None  # frees each column once it is copied
+        if yes:
+            values.append(column.to_numpy())
+            continue
+        coded = column.combine_chunks().dictionary_encode()
+        cells = [cell.strip() for cell in coded.dictionary.to_pylist()]
+        if any(cell.startswith('"') or "\n" in cell or "\r" in cell for cell in cells):
+            return None
+        values.append(np.array(cells, dtype=object)[coded.indices.to_numpy()])
+    is_empty = np.ones(len(values[0]), dtype=bool)
+    for column, yes in zip(values, is_number, strict=True):
+        is_empty &= np.isnan(column) if yes else column == ""
+    return None if is_empty.any() else values
+
+
+def _parsed_by_row(table: Table, is_number: list[bool], point: str) -> list[Array]:
+    numeric = [at for at, yes in enumerate(is_number) if yes]
+    texts: dict[int, list[str]] = {at: [] for at, yes in enumerate(is_number) if not yes}
+    # Under a decimal comma, a full stop parts thousands or is a slip: it must not pass for a point.
+    plain = str.maketrans({"\u2212": "-"} | ({",": ".", ".": "x"} if point == "," else {}))
+    numbers, n_rows = array("d"), 0
+
+    def number(line: int, at: int, cell: str) -> float:
+        try:
+            return np.nan if cell in MISSING else float(cell.translate(plain))
+        except ValueError:
+            raise table.error(
+                line,
+                f"{table.header[at]!r} is {cell[:40]!r}, but the column holds numbers. "
+                f"Write it like 1234{point}5.",
+            ) from None
+
+    for line, cells in table.rows():
+        if len(cells) > len(table.header):
+            raise table.error(
+                line,
+                f"there are {len(cells)} cells under {len(table.header)} headings. Name every "
+                f"column, and put a cell that holds {table.delimiter or ','!r} in quotes.",
+            )
+        numbers.extend([number(line, at, cells[at]) for at in numeric])
+        for at, column in texts.items():
+            column.append(cells[at])
+        n_rows += 1
+    by_column = iter(np.frombuffer(numbers).reshape(n_rows, len(numeric)).T)
+    return [
+        next(by_column) if yes else np.array(texts[at], dtype=object)
+        for at, yes in enumerate(is_number)
+    ]

@@ -1,0 +1,118 @@
+"""What every reader of feature files gives."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bagwise.bags import Array, Bags
+from bagwise.errors import BagwiseError
+
+MAX_VALUES = 1_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureTable:
+    """A feature file's bags, in the order in which they first appear.
+
+    Attributes:
+        names: (n_bags,) each bag's id, as text.
+        tags: (n_tags,) text; empty if the file holds no labels.
+        labels: (n_bags, n_tags): 1 present, 0 absent, NaN unknown.
+        instance_names: (n_instances,) the file's own ids, or else numbers from 0 in each bag.
+        feature_names: (n_features,), or empty where the file names none.
+        notes: how the columns were understood, to show to whoever brought the file.
+    """
+
+    bags: Bags
+    names: Array
+    tags: Array
+    labels: Array
+    instance_names: Array
+    feature_names: Array
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """Which rows of a file make each bag: `order` lists them, and `bags` cuts that list."""
+
+    names: Array
+    order: Array
+    bags: Bags
+
+    @classmethod
+    def by_id(cls, ids: Iterable[object]) -> "Grouping":
+        distinct, bag_of = factorised(ids)
+        order = np.argsort(bag_of, kind="stable")
+        names = np.array([id_text(each) for each in distinct], dtype=str)
+        return cls(names, order, Bags.from_sizes(order[:, None], np.bincount(bag_of)))
+
+    def sorted(self, values: Array) -> Array:
+        """An array with one entry a row of the file, bag after bag; not copied if it is so."""
+        return values if (np.diff(self.order) > 0).all() else values[self.order]
+
+    def on_any_row(self, labels: Array) -> Array:
+        """A bag has a tag if one of its rows has it; it is unknown if no row says."""
+        return np.fmax.reduceat(labels[self.order], self.bags.offsets[:-1], axis=0)
+
+    def numbers(self) -> Array:
+        """Each instance's number within its bag."""
+        return np.arange(len(self.order)) - self.bags.offsets[self.bags.bag_of]
+
+    def table(
+        self,
+        instances: Array,
+        tags: Sequence[str],
+        labels: Array,
+        *,
+        instance_names: Array | None = None,
+        feature_names: Sequence[str] = (),
+        notes: Sequence[str] = (),
+    ) -> FeatureTable:
+        """The table of `instances`, which are already `sorted`, and the bags' `labels`."""
+        if instance_names is None:
+            instance_names = np.array([*map(str, range(self.bags.sizes.max()))])[self.numbers()]
+        return FeatureTable(
+            self.bags.with_instances(instances),
+            self.names,
+            np.array(tags, dtype=str),
+            labels,
+            instance_names,
+            np.array(feature_names, dtype=str),
+            tuple(notes),
+        )
+
+
+def factorised(values: Iterable[object]) -> tuple[list, Array]:
+    """The distinct values in order of appearance, and each value's place among them."""
+    places: dict[object, int] = {}
+    values = values.tolist() if isinstance(values, np.ndarray) else values
+    codes = np.array([places.setdefault(value, len(places)) for value in values], dtype=np.int64)
+    return list(places), codes
+
+
+def id_text(value: object) -> str:
+    """An id as people write it: `7`, not `7.0`."""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def check_size(path: Path, n_values: int) -> None:
+    if n_values > MAX_VALUES:
+        raise BagwiseError(
+            f"{path} holds {n_values:,} values, and the limit is {MAX_VALUES:,}. Keep fewer "
+            "features, or give the library a Bags over a memory-mapped array."
+        )
+
+
+def check_finite(features: Array, place: Callable[[int, int], str]) -> None:
+    """Refuse a missing or infinite feature; `place(row, feature)` says where it is."""
+    if not np.isfinite([features.min(), features.max()]).all():
+        row, feature = np.unravel_index(np.isfinite(features).argmin(), features.shape)
+        raise BagwiseError(
+            f"{place(int(row), int(feature))} is missing or infinite. Fill the value in, or "
+            "remove the instance."
+        )

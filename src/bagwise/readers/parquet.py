@@ -1,0 +1,72 @@
+"""Parquet feature files: as a CSV, but a column may also hold a vector, or a list of tags."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
+
+from bagwise.bags import Array
+from bagwise.errors import BagwiseError
+from bagwise.readers._columns import Column, assemble
+from bagwise.readers._roles import Role, roles_of
+from bagwise.readers.feature_table import FeatureTable, check_size, id_text
+
+
+def read_parquet(path: Path) -> FeatureTable:
+    try:
+        with parquet.ParquetFile(path) as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            check_size(
+                path, sum(g.column(at).num_values for g in groups for at in range(g.num_columns))
+            )
+            names = [name.strip() for name in file.schema_arrow.names]
+            stored = file.read(use_threads=False).columns
+    except (pa.ArrowException, OSError) as error:
+        raise BagwiseError(f"{path} cannot be read as Parquet ({error}). Write it again.") from None
+    columns = []
+    for name, role in zip(names, roles_of(names, str(path)), strict=True):
+        values = _values(stored.pop(0).combine_chunks(), role, f"{path}: {name!r}")
+        if role is Role.LABEL and values.ndim > 1:
+            columns += [Column(f"{name} {at}", role, each) for at, each in enumerate(values.T)]
+        else:
+            columns.append(Column(name, role, values))
+    return assemble(columns, str(path), lambda row: f"row {row + 1}")
+
+
+def _values(column: pa.Array, role: Role, where: str) -> Array:
+    if role in (Role.FEATURE, Role.UNSAID, Role.LABEL):
+        if _is_number(column.type):
+            return _floats(column)
+        if hasattr(column, "value_lengths") and _is_number(column.type.value_type):
+            lengths = column.value_lengths().fill_null(0).to_numpy()
+            uneven = np.flatnonzero(lengths != lengths[:1])
+            if not uneven.size:
+                vectors = _floats(column.flatten()).reshape(len(column), lengths[:1].sum())
+                if role is not Role.LABEL or np.isin(vectors, (-1, 0, 1)).all():
+                    return vectors
+            elif role is not Role.LABEL:
+                raise BagwiseError(
+                    f"{where} has {lengths[uneven[0]]} values in row {uneven[0] + 1}, but "
+                    f"{lengths[0]} in row 1. Give every instance as many."
+                )
+    return np.array([_text(cell) for cell in column.to_pylist()], dtype=object)
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    types = pa.types
+    return any(
+        test(kind)
+        for test in (types.is_integer, types.is_floating, types.is_boolean, types.is_decimal)
+    )
+
+
+def _floats(column: pa.Array) -> Array:
+    kind = pa.float32() if column.type in (pa.float16(), pa.float32()) else pa.float64()
+    return column.cast(kind, safe=False).to_numpy(zero_copy_only=False)
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, list):
+        return ";".join(map(_text, cell))
+    return "" if cell is None or cell != cell else id_text(cell).strip()
