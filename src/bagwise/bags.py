@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -90,7 +91,7 @@ class Bags:
 
     def split(self, values: Array) -> list[Array]:
         """Cut an array with one row an instance into one array a bag."""
-        return np.split(values, self.offsets[1:-1])
+        return [values[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     def max(self, values: Array) -> Array:
         """Each bag's maximum of an array with one row an instance."""

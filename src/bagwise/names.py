@@ -19,6 +19,12 @@ def artist_key(artist: str) -> str:
     return name_key(bare)
 
 
+def credited_artists(credit: str) -> list[str]:
+    """The keys of everyone in `Daft Punk/Romanthony` or `Goldie feat. KRS-One`."""
+    names = re.split(r"[/;]|\s(?:feat\.?|ft\.|featuring)\s", credit, flags=re.IGNORECASE)
+    return [artist_key(name) for name in (credit, *filter(str.strip, names))]
+
+
 def is_compilation(artist: str) -> bool:
     """Whether the name stands for many artists, or none."""
     return artist_key(artist) in _COMPILATIONS

@@ -11,6 +11,7 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Count = Annotated[int, Field(ge=1)]
+Folds = Annotated[int, Field(ge=2)]
 Seed = Annotated[int, Field(ge=0)]
 Gamma = Positive | Literal["scale"]
 

@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from bagwise.bags import Array, Bags
 from bagwise.datasets.corpus import Corpus
 from bagwise.errors import BagwiseError
-from bagwise.names import artist_key, is_compilation, name_key
+from bagwise.names import artist_key, credited_artists, is_compilation, name_key
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def music_corpus(
     bags = Bags(features[order], offsets)
 
     many = {artist_key(name) for name in compilations}
-    groups = np.array([tracks[index][0] for index in firsts])
+    artists = np.array([tracks[index][0] for index in firsts])
     is_many = [is_compilation(clips[index].artist) or tracks[index][0] in many for index in firsts]
     instance_labels = labels[order][:, common]
     return Corpus(
@@ -58,9 +59,19 @@ def music_corpus(
         names=np.array(["/".join(tracks[index]) for index in firsts]),
         tags=np.array(list(spellings.values()))[common],
         labels=bags.max(instance_labels),
-        groups=groups,
+        groups=_circles([clips[index].artist for index in firsts]),
         instance_labels=instance_labels,
-        artists=np.where(is_many, "", groups),
+        artists=np.where(is_many, "", artists),
         albums=np.array(["/".join(tracks[index][:2]) for index in firsts]),
         feature_weights=feature_weights,
     )
+
+
+def _circles(credits: Sequence[str]) -> Array:
+    """For each credit, one name shared by all who record together, so that no fold parts them."""
+    bands = [credited_artists(credit) for credit in credits]
+    circles = DisjointSet(artist for band in bands for artist in band)
+    for band in bands:
+        for artist in band:
+            circles.merge(band[0], artist)
+    return np.array([min(circles.subset(band[0])) for band in bands])

@@ -8,7 +8,7 @@ from bagwise.bags import Array, Bags
 
 def auc(labels: Array, scores: Array) -> Array:
     """Area under the ROC curve of each column; ties count half, and NaN labels are left out."""
-    ranks = rankdata(np.where(np.isnan(labels), np.nan, scores), axis=0, nan_policy="omit")
+    ranks = rankdata(np.where(np.isnan(labels), np.inf, scores), axis=0)
     positives, negatives = (labels == 1).sum(axis=0), (labels == 0).sum(axis=0)
     wins = np.where(labels == 1, ranks, 0).sum(axis=0) - positives * (positives + 1) / 2
     return _ratio(wins, positives * negatives)

@@ -23,3 +23,11 @@ def group_folds(groups: Array, n_folds: int, seed: int) -> Array:
         fold_of[group] = load.argmin()
         load[fold_of[group]] += sizes[group]
     return fold_of[group_of]
+
+
+def group_share(groups: Array, share: float, seed: int) -> Array:
+    """A mask of shuffled groups that hold about `share` of the bags, and never all of them."""
+    names, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    order = np.random.default_rng(seed).permutation(len(names))
+    count = np.searchsorted(np.cumsum(sizes[order]), round(share * len(groups))) + 1
+    return np.isin(group_of, order[: min(count, len(names) - 1)])

@@ -1,0 +1,38 @@
+"""Outcomes as tables: each tag in each fold, and their mean over tags, then over folds."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from bagwise.evaluation.outcome import Outcome
+
+KEY = ["learner", "granularity", "metric"]
+
+
+def per_tag_table(outcomes: Iterable[Outcome]) -> pd.DataFrame:
+    """`learner,granularity,metric,fold,tag,value`."""
+    rows = [
+        (outcome.learner, outcome.granularity, metric, outcome.fold, tag, value)
+        for outcome in outcomes
+        for metric, values in outcome.values.items()
+        for tag, value in values.items()
+    ]
+    return pd.DataFrame(rows, columns=[*KEY, "fold", "tag", "value"]).astype({"value": float})
+
+
+def results_table(
+    per_tag: pd.DataFrame, expected: Iterable[tuple[str, str, str]] = ()
+) -> pd.DataFrame:
+    """`learner,granularity,metric,value,sd`, with an empty row for each `expected` key not run."""
+    per_fold = per_tag.groupby([*KEY, "fold"], sort=False)["value"].mean()
+    summary = per_fold.groupby(KEY, sort=False).agg(value="mean", sd="std")
+    keys = list(dict.fromkeys([*expected, *summary.index]))
+    return summary.reindex(pd.MultiIndex.from_tuples(keys, names=KEY)).reset_index()
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write figures to four places, with users' tags kept as text in a spreadsheet."""
+    if "tag" in table:
+        table = table.assign(tag=table["tag"].str.replace(r"^([=+\-@])", r"'\1", regex=True))
+    table.to_csv(path, index=False, float_format="%.4f", lineterminator="\n")

@@ -1,0 +1,65 @@
+"""What the learners with a kernel between instances share."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from bagwise.bags import Array, Bags
+from bagwise.errors import BagwiseError
+from bagwise.learners.base import BagLearner
+from bagwise.settings import Gamma
+from bagwise.solvers.kernels import rbf, resolve_gamma, row_blocks
+
+Kernel = Literal["rbf"] | Callable[..., Any]
+
+MAX_INSTANCES = 30_000  # a Gram matrix of 3.6 GB
+
+
+class KernelLearner(BagLearner):
+    """Scores an instance by `kernel(instance, support_vectors_) @ dual_coef_ + intercept_`."""
+
+    gamma: Gamma
+    kernel: Kernel
+
+    def _choose_kernel(self, instances: Array, n_points: int) -> None:
+        if n_points > MAX_INSTANCES:
+            raise BagwiseError(
+                f"{type(self).__name__} takes at most {MAX_INSTANCES:,} instances, and these bags "
+                f"amount to {n_points:,}. Use Refiner, whose cost is linear in their number."
+            )
+        self.gamma_ = resolve_gamma(self.gamma, instances)
+
+    def _similarity(self, a: Array, b: Array, dtype: DTypeLike = np.float64) -> Array:
+        if callable(self.kernel):
+            return np.ascontiguousarray(self.kernel(a, b), dtype)
+        return rbf(a, b, self.gamma_, dtype)
+
+    def _gram(self, bags: Bags) -> Array:
+        """The training instances' kernel, which all tags share."""
+        self._choose_kernel(bags.instances, bags.n_instances)
+        return self._similarity(bags.instances, bags.instances, np.float32)
+
+    def _keep(self, instances: Array, weights: list[Array], biases: list[float]) -> None:
+        """Store each tag's weights on `instances`, dropping those that no tag uses."""
+        matrix = np.column_stack(weights)
+        used = matrix.any(axis=1)
+        self.support_vectors_, self.dual_coef_ = instances[used], matrix[used]
+        self.intercept_ = np.array(biases)
+
+    def _score_instances(self, bags: Bags) -> Array:
+        blocks = row_blocks(bags.n_instances, len(self.support_vectors_))
+        similarities = (self._similarity(bags.instances[b], self.support_vectors_) for b in blocks)
+        return np.vstack([block @ self.dual_coef_ for block in similarities]) + self.intercept_
+
+
+def bag_signs(labels: Array) -> Array:
+    """(n_tags, n_bags): +1 present, -1 absent, 0 unknown."""
+    return np.nan_to_num(2 * labels.T - 1)
+
+
+def best_rows(bags: Bags, scores: Array) -> Array:
+    """The row of each bag's best-scoring instance; the first, if several tie."""
+    rows = np.flatnonzero(scores == bags.max(scores)[bags.bag_of])
+    return rows[np.searchsorted(rows, bags.offsets[:-1])]

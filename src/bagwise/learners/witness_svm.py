@@ -1,0 +1,76 @@
+"""MI-SVM (Andrews, Tsochantaridis and Hofmann 2002): a positive bag is its best instance."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bagwise.bags import Array, Bags
+from bagwise.learners._kernel import Kernel, KernelLearner, bag_signs, best_rows
+from bagwise.learners.base import estimator
+from bagwise.settings import Count, Gamma, Positive
+from bagwise.solvers.bag_svm import solve_bag_svm
+from bagwise.solvers.kernels import row_blocks
+
+
+@estimator
+class WitnessSVM(KernelLearner):
+    """An SVM with one slack a bag, refitted until each positive bag keeps its witness.
+
+    The first witness is the bag's mean in the kernel's space; later ones are its best instance.
+
+    Args:
+        C: the cost of a bag's margin violation.
+        gamma: the kernel is `exp(-gamma |a - b|^2)`.
+        kernel: or a function of two instance matrices, such as a `SharedGram`.
+        balanced: give the two classes the same total cost, which keeps rare tags from being lost.
+        max_iter: the most choices of witnesses.
+    """
+
+    C: Positive = 1.0
+    gamma: Gamma = "scale"
+    kernel: Kernel = "rbf"
+    balanced: bool = True
+    max_iter: Count = 30
+
+    def _fit(self, bags: Bags, labels: Array) -> None:
+        # Quantised features repeat, and each distinct instance needs only one row of the kernel.
+        rows = np.ascontiguousarray(bags.instances).view(f"V{bags.instances[0].nbytes}").ravel()
+        _, firsts, point_of = np.unique(rows, return_index=True, return_inverse=True)
+        distinct = bags.instances[firsts]
+        self._choose_kernel(bags.instances, len(distinct) + len(bags))
+        gram = self._gram_with_means(distinct, bags, point_of)
+        fits = [self._fit_tag(gram, bags, point_of, signs) for signs in bag_signs(labels)]
+        self._keep(distinct, [weights for weights, _ in fits], [bias for _, bias in fits])
+
+    def _gram_with_means(self, distinct: Array, bags: Bags, point_of: Array) -> Array:
+        """The kernel among the distinct instances and, after them, the bags' means."""
+        n = len(distinct)
+        shares = (1 / bags.sizes[bags.bag_of]).astype(np.float32)
+        averaging = csr_array((shares, (bags.bag_of, point_of)), shape=(len(bags), n))
+        gram = np.empty((n + len(bags), n + len(bags)), np.float32)
+        for block in row_blocks(n, n):
+            gram[:n][block, :n] = self._similarity(distinct[block], distinct, np.float32)
+            gram[:n][block, n:] = gram[:n][block, :n] @ averaging.T
+        gram[n:, :n] = gram[:n, n:].T
+        gram[n:, n:] = averaging @ gram[:n, n:]
+        return gram
+
+    def _fit_tag(
+        self, gram: Array, bags: Bags, point_of: Array, signs: Array
+    ) -> tuple[Array, float]:
+        positive, negative = np.flatnonzero(signs > 0), np.flatnonzero(signs < 0)
+        counts = np.array([len(positive), len(negative)])
+        costs = self.C * (counts.mean() / counts if self.balanced else np.ones(2))
+        n_distinct = len(gram) - len(bags)
+        points = np.concatenate([n_distinct + positive, point_of[bags.rows(negative)]])
+        offsets = np.cumsum(np.concatenate([[0], np.ones_like(positive), bags.sizes[negative]]))
+        problem = (gram, points, offsets, np.repeat([1, -1], counts), np.repeat(costs, counts))
+
+        fit, tried = solve_bag_svm(*problem), set()
+        for _ in range(self.max_iter):
+            witnesses = point_of[best_rows(bags, fit.outputs[point_of])[positive]]
+            if witnesses.tobytes() in tried:
+                break
+            tried.add(witnesses.tobytes())
+            points[: len(positive)] = witnesses
+            fit = solve_bag_svm(*problem, start=fit.weights)
+        return np.bincount(points, fit.weights, n_distinct), fit.bias

@@ -1,0 +1,131 @@
+"""The SVM's dual with one slack for each bag: a bag's multipliers share one budget."""
+
+import numpy as np
+
+from bagwise.bags import Array
+from bagwise.jit import compiled
+from bagwise.solvers.svm import MAX_STEPS, TOLERANCE, SVMSolution, warn_unconverged
+
+
+def solve_bag_svm(
+    gram: Array,
+    points: Array,
+    offsets: Array,
+    signs: Array,
+    budgets: Array,
+    start: Array | None = None,
+) -> SVMSolution:
+    """Fit an SVM in which each bag pays only for its worst point.
+
+    Args:
+        gram: the kernel among all points.
+        points: rows of `gram`, cut into bags by `offsets`. A row may be in several bags.
+        signs, budgets: each bag's label (+1 or -1) and cost.
+        start: feasible weights.
+
+    Returns:
+        A weight for each entry of `points`, and an output for each row of `gram`.
+    """
+    weights = np.zeros(len(points)) if start is None else start.copy()
+    summed = np.bincount(points, weights, len(gram))
+    outputs = summed[summed != 0] @ gram[summed != 0]
+    bias, converged = _optimise(
+        gram, points.astype(np.uint64), offsets, signs.astype(float), budgets, weights, outputs
+    )
+    if not converged:
+        warn_unconverged()
+    return SVMSolution(weights, bias, outputs)
+
+
+@compiled
+def _optimise(
+    gram: Array,
+    points: Array,
+    offsets: Array,
+    signs: Array,
+    budgets: Array,
+    weights: Array,
+    outputs: Array,
+) -> tuple[float, bool]:
+    """Alternate a sweep within each bag with moves between the bags that violate most."""
+    n_bags = len(signs)
+    rising, falling = np.empty(n_bags, np.int64), np.empty(n_bags, np.int64)
+    tops, bottoms, unspent = np.empty(n_bags), np.empty(n_bags), np.empty(n_bags)
+    for _ in range(MAX_STEPS // 100):
+        settled = True
+        for bag in range(n_bags):
+            sign = signs[bag]
+            worst, idlest, spent = _survey(points, offsets, bag, sign, weights, outputs)
+            if (
+                idlest >= 0
+                and sign * (outputs[points[idlest]] - outputs[points[worst]]) > TOLERANCE
+            ):
+                up, down = (worst, idlest) if sign > 0 else (idlest, worst)
+                _trade(gram, points, up, down, 0.0, abs(weights[idlest]), weights, outputs)
+                settled = False
+            unspent[bag] = budgets[bag] - spent
+            gaining = worst if unspent[bag] > 1e-12 * budgets[bag] else -1
+            rising[bag], falling[bag] = (gaining, idlest) if sign > 0 else (idlest, gaining)
+            tops[bag] = sign - outputs[points[rising[bag]]] if rising[bag] >= 0 else -np.inf
+            bottoms[bag] = sign - outputs[points[falling[bag]]] if falling[bag] >= 0 else np.inf
+        if settled and tops.max() - bottoms.min() < TOLERANCE:
+            return (tops.max() + bottoms.min()) / 2, True
+
+        used = np.zeros(n_bags, np.bool_)
+        highest, lowest = np.argsort(-tops), np.argsort(bottoms)
+        for high, low in zip(highest, lowest):  # noqa: B905 (numba's zip has no `strict`)
+            if tops[high] - bottoms[low] < TOLERANCE:
+                break
+            if high == low or used[high] or used[low]:
+                continue
+            up, down = rising[high], falling[low]
+            headroom = unspent[high] if signs[high] > 0 else -weights[up]
+            legroom = weights[down] if signs[low] > 0 else unspent[low]
+            pull = signs[high] - signs[low]
+            used[high] = used[low] = _trade(
+                gram, points, up, down, pull, min(headroom, legroom), weights, outputs
+            )
+    return (tops.max() + bottoms.min()) / 2, False
+
+
+@compiled
+def _survey(
+    points: Array, offsets: Array, bag: int, sign: float, weights: Array, outputs: Array
+) -> tuple[int, int, float]:
+    """A bag's worst-classified entry, its best-classified one that has weight, and its spending."""
+    worst, idlest, spent = offsets[bag], -1, 0.0
+    least, most = np.inf, -np.inf
+    for entry in range(offsets[bag], offsets[bag + 1]):
+        margin = sign * outputs[points[entry]]
+        if margin < least:
+            worst, least = entry, margin
+        if weights[entry] != 0:
+            spent += abs(weights[entry])
+            if margin > most:
+                idlest, most = entry, margin
+    return worst, idlest, spent
+
+
+@compiled
+def _trade(
+    gram: Array,
+    points: Array,
+    up: int,
+    down: int,
+    pull: float,
+    room: float,
+    weights: Array,
+    outputs: Array,
+) -> bool:
+    """Move the best amount of weight, at most `room`, from one entry to another."""
+    i, j = points[up], points[down]
+    gap = pull - outputs[i] + outputs[j]
+    if gap < TOLERANCE / 2 or room <= 0:
+        return False
+    step = min(gap / max(np.float64(gram[i, i]) + gram[j, j] - 2.0 * gram[i, j], 1e-12), room)
+    weights[up] += step
+    weights[down] -= step
+    rose, fell = gram[i], gram[j]
+    for k in range(len(outputs)):
+        outputs[k] += step * (np.float64(rose[k]) - fell[k])
+    return True

@@ -1,0 +1,165 @@
+"""The 1-norm SVM, by a simplex method that holds only a few columns at a time.
+
+Every variable costs a convex function with one kink, at zero: a weight its size, a bag's shortfall
+from the margin its positive part, the bias nothing. So no variable is split in two, and one pivot
+may cross many kinks, as in Barrodale and Roberts's method for least absolute deviations. Few
+weights end up non-zero, so each round prices all the columns, builds a fresh tableau of the
+basis and the most promising ones, and pivots on that until it is optimal.
+"""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from bagwise.bags import Array
+from bagwise.jit import compiled, vectorised
+
+_TOLERANCE = 1e-7
+_NEW_COLUMNS = 48
+_MAX_ROUNDS = 2000
+_GOLDEN = 0.6180339887498949
+
+
+class LPSolution(NamedTuple):
+    weights: Array
+    bias: float
+
+
+def solve_l1_svm(features: Array, signs: Array, costs: Array) -> LPSolution:
+    """Minimise `|w|_1 + costs @ max(0, 1 - signs * (features @ w + b))`."""
+    n_rows, n_weights = features.shape
+    # Variables are numbered: the weights, the bias, then each row's shortfall.
+    columns = np.empty((n_weights + 1, n_rows))
+    np.multiply(features.T, signs, out=columns[:-1])
+    columns[-1] = signs
+    slopes_up = np.concatenate([np.ones(n_weights), [0], costs])
+    slopes_down = np.concatenate([-np.ones(n_weights), np.zeros(n_rows + 1)])
+    # Margins that differ a little keep ties, and so cycling, away.
+    margins = 1 + 1e-6 * (np.arange(n_rows) * _GOLDEN % 1)
+
+    basic = np.arange(n_rows) + len(columns)
+    for _ in range(_MAX_ROUNDS):
+        basis = _Basis(columns, basic)
+        values = basis.express(margins[None])[0]
+        slopes = np.where(values > 0, slopes_up[basis.variables], slopes_down[basis.variables])
+        entering = basis.promising(slopes, slopes_up)
+        nonbasic = np.concatenate([basis.tight + len(columns), entering])
+        tableau = -np.vstack([basis.express_tight(), basis.express(columns[entering])])
+        basic = basis.variables.copy()
+        if not _pivot_to_optimum(tableau, values, slopes, basic, nonbasic, slopes_up, slopes_down):
+            break
+    else:
+        warnings.warn("The 1-norm SVM did not converge.", ConvergenceWarning, stacklevel=2)
+
+    solution = np.zeros(len(columns))
+    solution[basis.active] = basis.inverse.sum(axis=0)  # the same vertex, for margins of exactly 1
+    solution[np.abs(solution) < 1e-9] = 0
+    return LPSolution(solution[:-1], float(solution[-1]))
+
+
+class _Basis:
+    """The `active` columns, and as many `tight` rows, which they hold exactly on the margin."""
+
+    def __init__(self, columns: Array, basic: Array) -> None:
+        self.columns = columns
+        self.active = basic[basic < len(columns)]
+        self.loose = basic[basic >= len(columns)] - len(columns)
+        self.tight = np.setdiff1d(np.arange(len(basic)), self.loose, assume_unique=True)
+        self.variables = np.concatenate([self.active, self.loose + len(columns)])
+        held = columns[self.active]
+        self.inverse = np.linalg.inv(held[:, self.tight])
+        self.spill = self.inverse @ held[:, self.loose]
+
+    def express(self, vectors: Array) -> Array:
+        """Each vector, over the rows, as a combination of the basic variables."""
+        tight = vectors[:, self.tight]
+        return np.hstack([tight @ self.inverse, vectors[:, self.loose] - tight @ self.spill])
+
+    def express_tight(self) -> Array:
+        """`express` of the tight rows' unit vectors."""
+        return np.hstack([self.inverse, -self.spill])
+
+    def promising(self, slopes: Array, prices: Array) -> Array:
+        """The inactive columns whose entry would lower the cost fastest."""
+        duals = np.empty(len(slopes))
+        duals[self.loose] = slopes[len(self.active) :]
+        duals[self.tight] = self.express_tight() @ slopes
+        gains = np.abs(self.columns @ duals) - prices[: len(self.columns)]
+        gains[self.active] = -np.inf
+        best = np.argsort(-gains, kind="stable")[: _NEW_COLUMNS + len(self.active) // 2]
+        return best[np.isfinite(gains[best])]
+
+
+@compiled
+def _pivot_to_optimum(
+    tableau: Array,
+    values: Array,
+    slopes: Array,
+    basic: Array,
+    nonbasic: Array,
+    slopes_up: Array,
+    slopes_down: Array,
+) -> int:
+    """Pivot in place; `tableau[j, i]` is basic variable i's rate of change with nonbasic j."""
+    limit = 4 * len(nonbasic)  # after which rounding has piled up enough for a fresh tableau
+    for pivots in range(limit):
+        entering, direction, rate = _steepest_edge(
+            tableau, slopes, nonbasic, slopes_up, slopes_down
+        )
+        if entering < 0:
+            return pivots
+        motion = direction * tableau[entering]
+        kinks = slopes_up[basic] - slopes_down[basic]
+        is_above = slopes == slopes_up[basic]
+        nearing = np.flatnonzero((np.where(is_above, -motion, motion) > 1e-11) & (kinks > 0))
+        if not len(nearing):
+            return pivots
+        distances = -values[nearing] / motion[nearing]
+        leaving, step = 0, 0.0
+        while rate < 0 and distances.min() < np.inf:
+            nearest = distances.argmin()
+            leaving, step = nearing[nearest], max(distances[nearest], 0.0)
+            distances[nearest] = np.inf
+            rate += abs(motion[leaving]) * kinks[leaving]
+            slopes[leaving] = (slopes_down if is_above[leaving] else slopes_up)[basic[leaving]]
+
+        values += step * motion
+        values[leaving] = direction * step
+        slopes[leaving] = (slopes_up if direction > 0 else slopes_down)[nonbasic[entering]]
+        basic[leaving], nonbasic[entering] = nonbasic[entering], basic[leaving]
+        _exchange(tableau, entering, leaving)
+    return limit
+
+
+@vectorised
+def _steepest_edge(
+    tableau: Array, slopes: Array, nonbasic: Array, slopes_up: Array, slopes_down: Array
+) -> tuple[int, float, float]:
+    """The variable to move, its direction and the cost's rate of change; -1 at the optimum."""
+    entering, direction, rate, steepest = -1, 0.0, 0.0, 0.0
+    for j in range(len(nonbasic)):
+        pull, length = 0.0, 1.0
+        for i in range(len(slopes)):
+            pull += slopes[i] * tableau[j, i]
+            length += tableau[j, i] ** 2
+        up, down = pull + slopes_up[nonbasic[j]], -pull - slopes_down[nonbasic[j]]
+        change = min(up, down)
+        if change < -_TOLERANCE and change**2 > steepest * length:
+            entering, direction, rate = j, 1.0 if up < down else -1.0, change
+            steepest = change**2 / length
+    return entering, direction, rate
+
+
+@vectorised
+def _exchange(tableau: Array, entering: int, leaving: int) -> None:
+    pivot = tableau[entering, leaving]
+    column = tableau[entering] / pivot
+    column[leaving] = 1 / pivot
+    for j in range(len(tableau)):
+        factor = tableau[j, leaving]
+        tableau[j, leaving] = 0
+        for i in range(len(column)):
+            tableau[j, i] -= factor * column[i]
+    tableau[entering] = column

@@ -1,0 +1,153 @@
+"""The soft-margin SVM's dual, by sequential minimal optimisation that can be warm-started.
+
+In signed weights (label times multiplier), the dual maximises `signs @ w - w @ gram @ w / 2` with
+`sum(w) = 0` and each `signs * w` between 0 and its cost. Pairs are chosen by second-order gain
+(Fan, Chen and Lin 2005), and the stopping rule is libsvm's.
+"""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from bagwise.bags import Array
+from bagwise.jit import compiled, vectorised
+
+TOLERANCE = 1e-3
+MAX_STEPS = 10_000_000
+_BARRED = 1e30  # added to a residual, it keeps a weight that is at its bound from being chosen
+_INDEX_BITS = (1 << 20) - 1
+
+
+class SVMSolution(NamedTuple):
+    """`outputs` is `gram @ weights`: the training points' margins, without the bias."""
+
+    weights: Array
+    bias: float
+    outputs: Array
+
+    @property
+    def margins(self) -> Array:
+        return self.outputs + self.bias
+
+
+def solve_svm(
+    gram: Array, signs: Array, costs: Array | float, start: SVMSolution | None = None
+) -> SVMSolution:
+    """Fit an SVM.
+
+    Args:
+        gram: (n, n), C-ordered. Single precision is enough, and faster.
+        signs: (n,) +1 or -1. A point with sign 0 or cost 0 is left out, but gets a margin.
+        costs: C, for all points or for each.
+        start: the solution for other signs or costs on the same `gram`.
+    """
+    signs = signs.astype(float)
+    reach = signs * costs
+    weights = np.zeros(len(signs)) if start is None else start.weights.copy()
+    residuals = signs.copy() if start is None else signs - start.outputs
+    bias, converged = _optimise(
+        gram, np.minimum(reach, 0), np.maximum(reach, 0), weights, residuals
+    )
+    if not converged:
+        warn_unconverged()
+    return SVMSolution(weights, bias, signs - residuals)
+
+
+def warn_unconverged() -> None:
+    message = "The SVM did not converge. Scale the features, or lower C."
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+@compiled
+def _optimise(
+    gram: Array, lower: Array, upper: Array, weights: Array, residuals: Array
+) -> tuple[float, bool]:
+    _make_feasible(gram, lower, upper, weights, residuals)
+    diagonal = np.diag(gram).copy()
+    cannot_rise = np.where(weights < upper, 0.0, _BARRED)
+    cannot_fall = np.where(weights > lower, 0.0, _BARRED)
+    rising = _move(residuals, 0.0, gram[0], gram[0], cannot_rise)
+    for _ in range(MAX_STEPS):
+        top = residuals[rising] - cannot_rise[rising]
+        falling, violation = _partner(
+            top, diagonal[rising], gram[rising], diagonal, residuals, cannot_fall
+        )
+        if violation < TOLERANCE:
+            return _bias(residuals, cannot_rise, cannot_fall), True
+
+        curvature = diagonal[rising] + diagonal[falling] - 2.0 * gram[rising, falling]
+        headroom, legroom = upper[rising] - weights[rising], weights[falling] - lower[falling]
+        step = min((top - residuals[falling]) / max(curvature, 1e-12), headroom, legroom)
+        weights[rising] = upper[rising] if step == headroom else weights[rising] + step
+        weights[falling] = lower[falling] if step == legroom else weights[falling] - step
+        for moved in (rising, falling):
+            cannot_rise[moved] = 0.0 if weights[moved] < upper[moved] else _BARRED
+            cannot_fall[moved] = 0.0 if weights[moved] > lower[moved] else _BARRED
+        rising = _move(residuals, step, gram[rising], gram[falling], cannot_rise)
+    return _bias(residuals, cannot_rise, cannot_fall), False
+
+
+@compiled
+def _make_feasible(
+    gram: Array, lower: Array, upper: Array, weights: Array, residuals: Array
+) -> None:
+    """Clip a warm start to its new bounds, then restore its zero sum where that costs least."""
+    target = np.minimum(np.maximum(weights, lower), upper)
+    excess = target.sum()
+    if abs(excess) > 1e-12:
+        side = np.sign(excess)
+        for point in np.argsort(side * residuals):
+            cut = min(max(side * target[point], 0.0), abs(excess))
+            target[point] -= side * cut
+            excess -= side * cut
+    for point in np.flatnonzero(target != weights):
+        change, row = target[point] - weights[point], gram[point]
+        for k in range(len(residuals)):
+            residuals[k] -= change * row[k]
+    weights[:] = target
+
+
+@vectorised
+def _keyed(value: float, index: int) -> int:
+    """An integer that sorts as `value` and ends in `index`: its maximum is a SIMD argmax."""
+    bits = np.float64(value).view(np.int64)
+    return (bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~_INDEX_BITS | index
+
+
+@vectorised
+def _move(residuals: Array, step: float, rose: Array, fell: Array, cannot_rise: Array) -> int:
+    """Update the residuals for a step, and return the weight that most wants to rise."""
+    best = _keyed(-np.inf, 0)
+    for k in range(len(residuals)):
+        residuals[k] -= step * (np.float64(rose[k]) - fell[k])
+        best = max(best, _keyed(residuals[k] - cannot_rise[k], k))
+    return best & _INDEX_BITS
+
+
+@vectorised
+def _partner(
+    top: float, own: float, row: Array, diagonal: Array, residuals: Array, cannot_fall: Array
+) -> tuple[int, float]:
+    """The weight whose fall gains most, and the greatest violation of optimality."""
+    best, worst = 0, 0
+    for k in range(len(residuals)):
+        gap = top - (residuals[k] + cannot_fall[k])
+        gap = gap if gap > 0 else 0.0
+        curvature = own + diagonal[k] - np.float32(2) * row[k]
+        gain = gap * gap / (curvature if curvature > 1e-12 else 1e-12)
+        best = max(best, np.float64(gain).view(np.int64) & ~_INDEX_BITS | k)
+        worst = max(worst, np.float64(gap).view(np.int64))
+    return best & _INDEX_BITS, np.int64(worst).view(np.float64)
+
+
+@compiled
+def _bias(residuals: Array, cannot_rise: Array, cannot_fall: Array) -> float:
+    free = cannot_rise + cannot_fall == 0
+    if free.any():
+        return residuals[free].mean()
+    floor, ceiling = (residuals - cannot_rise).max(), (residuals + cannot_fall).min()
+    if max(-floor, ceiling) > _BARRED / 2:  # one class only: put it on its margin
+        return floor if ceiling > _BARRED / 2 else ceiling
+    return (floor + ceiling) / 2
