@@ -72,9 +72,9 @@ class Bags:
 
     def __getitem__(self, key: Any) -> Any:
         """One bag's instances for an integer; a `Bags` for a slice, a mask or indices."""
+        if isinstance(key, int | np.integer):
+            return self.instances[self.offsets[:-1][key] : self.offsets[1:][key]]
         chosen = np.arange(len(self))[key]
-        if chosen.ndim == 0:
-            return self.instances[self.offsets[chosen] : self.offsets[chosen + 1]]
         offsets = _offsets(self.sizes[chosen])
         return Bags(self.instances[self.rows(chosen)], offsets, self._neighbours(chosen, offsets))
 

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from bagwise.bags import Array, Bags
 from bagwise.errors import BagwiseError
+from bagwise.jit import compiled
 from bagwise.learners.base import BagLearner
 from bagwise.settings import Gamma
 from bagwise.solvers.kernels import rbf, resolve_gamma, row_blocks
@@ -61,5 +62,14 @@ def bag_signs(labels: Array) -> Array:
 
 def best_rows(bags: Bags, scores: Array) -> Array:
     """The row of each bag's best-scoring instance; the first, if several tie."""
-    rows = np.flatnonzero(scores == bags.max(scores)[bags.bag_of])
-    return rows[np.searchsorted(rows, bags.offsets[:-1])]
+    return _best_rows(bags.offsets, scores)
+
+
+@compiled
+def _best_rows(offsets: Array, scores: Array) -> Array:
+    best = offsets[:-1].copy()
+    for bag in range(len(best)):
+        for row in range(offsets[bag] + 1, offsets[bag + 1]):
+            if scores[row] > scores[best[bag]]:
+                best[bag] = row
+    return best

@@ -9,6 +9,7 @@ from bagwise.bags import Array
 from bagwise.jit import compiled
 
 _BLOCK = 1 << 21  # entries computed at once
+_COMPACT = 8.0
 _NEGLIGIBLE = -80.0  # below this exponent, single precision turns to slow subnormal numbers
 
 
@@ -21,16 +22,19 @@ def resolve_gamma(gamma: float | str, instances: Array) -> float:
 
 
 def rbf(a: Array, b: Array, gamma: float, dtype: DTypeLike = np.float64) -> Array:
-    """`exp(-gamma |a_i - b_j|^2)`. Distances are in double precision whatever `dtype` is."""
+    """`exp(-gamma |a_i - b_j|^2)` for each pair of rows."""
     centre = b.mean(axis=0, dtype=float) if len(b) else 0.0
     # Two more columns on each side make one product give the whole exponent.
     right = b - centre
     right = np.column_stack([2 * gamma * right, np.full(len(b), -gamma), -gamma * _squares(right)])
+    # Single precision would lose the small distances between points that lie far from the centre.
+    precision = dtype if right[:, -1].min(initial=0) > -_COMPACT else np.float64
+    right = right.astype(precision, copy=False)
     kernel = np.empty((len(a), len(b)), dtype)
     for rows in row_blocks(len(a), len(b)):
         left = a[rows] - centre
-        exponents = np.column_stack([left, _squares(left), np.ones(len(left))]) @ right.T
-        np.clip(exponents, _NEGLIGIBLE, 0, out=kernel[rows])
+        left = np.column_stack([left, _squares(left), np.ones(len(left))]).astype(precision)
+        np.clip(left @ right.T, _NEGLIGIBLE, 0, out=kernel[rows])
         np.exp(kernel[rows], out=kernel[rows])
     return kernel
 
