@@ -1,0 +1,40 @@
+"""Zhou and Zhang's way from a bag to a vector, which MIMLSVM and MI-MatFact share."""
+
+import numpy as np
+
+from bagwise.bags import Array, Bags
+from bagwise.learners._whole_bags import WholeBagLearner, refuse_above
+from bagwise.solvers.bag_pairs import hausdorff
+from bagwise.solvers.medoids import k_medoids
+
+MAX_BAGS, MAX_INSTANCES = 20_000, 200_000
+_CLUSTERED = 5_000  # bags; medoids are chosen among at most this many, evenly spaced
+
+
+class MedoidLearner(WholeBagLearner):
+    """A learner on each bag's Hausdorff distances to medoid bags, scaled to [0, 1] in training."""
+
+    medoid_share: float
+    max_medoids: int
+
+    def _fit_distances(self, bags: Bags) -> Array:
+        """Choose the medoids, and return the training bags' vectors."""
+        refuse_above(MAX_BAGS, len(bags), "bags", self)
+        refuse_above(MAX_INSTANCES, bags.n_instances, "instances", self)
+        k = min(max(2, round(self.medoid_share * len(bags))), self.max_medoids)
+        medoids, distances = self._reused("medoids", bags, k, lambda: _cluster(bags, k))
+        self.medoid_instances_, self.medoid_offsets_ = medoids.instances, medoids.offsets
+        self.reach_ = np.where(distances.any(axis=0), distances.max(axis=0), 1).astype(float)
+        return distances / self.reach_
+
+    def _distances(self, bags: Bags) -> Array:
+        return hausdorff(bags, Bags(self.medoid_instances_, self.medoid_offsets_)) / self.reach_
+
+
+def _cluster(bags: Bags, k: int) -> tuple[Bags, Array]:
+    step = -(-len(bags) // _CLUSTERED)
+    sample = bags if step == 1 else bags[::step]
+    among = hausdorff(sample, sample)
+    chosen = k_medoids(among, k)
+    medoids = sample[chosen]
+    return medoids, among[:, chosen] if step == 1 else hausdorff(bags, medoids)
