@@ -11,27 +11,26 @@ _SPILL_SECONDS = 0.1
 
 
 def cut_clips(blocks: Iterable[Array], length: int, hop: float) -> Iterator[tuple[int, Array]]:
-    """Yield each clip's number and samples, holding little more than one clip in memory.
+    """Yield each clip's number and samples, in a buffer that the next clip overwrites.
 
     Clip `k` starts at sample `round(k * hop)`. The last one ends with the audio, so it may be
     short, or a little long where the remainder is too brief to describe alone.
     """
     needed = length + max(1, round(hop * _SHORTEST_REMAINDER))
-    waiting: list[Array] = []
+    buffer = np.empty(needed, np.float32)
     number = held = 0
     for block in blocks:
-        waiting.append(block)
-        held += len(block)
-        if held < needed:
-            continue
-        samples = np.concatenate(waiting)
-        while len(samples) >= needed:
-            yield number, samples[:length]
-            samples = samples[round((number + 1) * hop) - round(number * hop) :]
-            number += 1
-        waiting, held = [samples], len(samples)
+        while len(block):
+            taken = min(len(block), needed - held)
+            buffer[held : held + taken] = block[:taken]
+            block, held = block[taken:], held + taken
+            if held == needed:
+                yield number, buffer[:length]
+                step = round((number + 1) * hop) - round(number * hop)
+                number, held = number + 1, held - step
+                buffer[:held] = buffer[step:]
     if held:
-        yield number, np.concatenate(waiting)
+        yield number, buffer[:held]
 
 
 def is_silent(samples: Array, sample_rate: int, silence_db: float) -> bool:

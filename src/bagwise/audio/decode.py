@@ -1,7 +1,9 @@
 """Decoding a file of any length, rate and channel layout into blocks of mono samples."""
 
+import mmap
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Generator, Iterator
 from io import FileIO
 from itertools import chain, groupby
 from pathlib import Path
@@ -16,9 +18,11 @@ from bagwise.errors import BagwiseError
 _MP4_SUFFIXES = frozenset({".m4a", ".m4b"})
 AUDIO_SUFFIXES = _MP4_SUFFIXES | {".aif", ".aiff", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".wav"}
 
-_BLOCK_FRAMES = 1 << 16
+_BLOCK_FRAMES = 1 << 15
 _LOWEST_RATE = 1_000
 _LOUDEST = 1e10  # float files sometimes hold unscaled 32-bit integers
+# Six headers of layer III frames, each within a frame's length of the last.
+_MP3_FRAMES = re.compile(rb"(\xff[\xe2\xe3\xf2\xf3\xfa\xfb])(?>.{22,1439}?\1){5}", re.DOTALL)
 
 # A sample rate, and (n_frames, n_channels) float32 samples.
 Block = tuple[int, Array]
@@ -27,7 +31,7 @@ Block = tuple[int, Array]
 def decode(path: Path, sample_rate: int) -> Iterator[Array]:
     """Yield the mean of the channels at `sample_rate`, for as long as there is audio.
 
-    The length that a header promises is never used.
+    The length that a header promises is never used. The next block may overwrite the last.
     """
     try:
         with FileIO(path) as file:
@@ -40,11 +44,19 @@ def decode(path: Path, sample_rate: int) -> Iterator[Array]:
 
 
 def _mono(samples: Array, path: Path) -> Array:
-    channels = samples.shape[1]
-    mono = samples[:, 0] if channels == 1 else samples @ np.full(channels, 1 / channels, np.float32)
+    mono = samples[:, 0] if samples.shape[1] == 1 else _mean_of_channels(samples)
     if not -_LOUDEST < mono.min() <= mono.max() < _LOUDEST:
         raise BagwiseError(f"{path}: some samples are NaN or out of range. Export the audio again.")
     return mono
+
+
+def _mean_of_channels(samples: Array) -> Array:
+    """Column by column, which is fifty times faster than `mean` along so short an axis."""
+    total = samples[:, 0] + samples[:, 1]
+    for channel in samples.T[2:]:
+        total += channel
+    total /= samples.shape[1]
+    return total
 
 
 def _resampled(blocks: Iterator[Array], rate: int, target: int) -> Iterator[Array]:
@@ -73,24 +85,82 @@ class _Stream(soundfile.SoundFile):
 
 
 def _sndfile_blocks(file: FileIO, path: Path) -> Iterator[Block]:
-    try:
-        # libsndfile closes a descriptor that it cannot read, so it gets its own.
-        sound = _Stream(os.dup(file.fileno()))
-    except soundfile.LibsndfileError:
+    # libsndfile closes a descriptor that it cannot read, so it gets its own.
+    sound = _open(os.dup(file.fileno()))
+    if not sound and path.suffix.lower() == ".mp3":
+        sound = _resume_mp3(file, 0)
+    if not sound:
         raise BagwiseError(
             f"{path}: the content is not audio in a known format, or its header is damaged. "
             "Save it as WAV, FLAC, Ogg, Opus or MP3."
-        ) from None
-    with sound:
-        frames = 0
-        try:
-            while len(block := sound.read(_BLOCK_FRAMES, "float32", always_2d=True)):
-                frames += len(block)
-                yield sound.samplerate, block
-        except soundfile.LibsndfileError:
+        )
+    while sound:
+        start = file.tell()
+        with sound:
+            is_whole = yield from _read(sound)
+            if sound.format == "MP3":
+                sound = _resume_mp3(file, max(file.tell(), start + 1))
             # An error at the very end means a file that was cut short, whose audio is good.
-            if file.read(1):
-                raise _damaged(path, frames / sound.samplerate) from None
+            elif is_whole or not file.read(1):
+                return
+            else:
+                raise _damaged(path)
+
+
+def _open(source: "int | _Rest") -> _Stream | None:
+    try:
+        return _Stream(source)
+    except soundfile.LibsndfileError:
+        return None
+
+
+def _read(sound: _Stream) -> Generator[Block, None, bool]:
+    """Yield blocks until the decoder stops, and return whether it did so without an error."""
+    buffer = np.empty((_BLOCK_FRAMES, sound.channels), np.float32)
+    # Past the length that it expects, libsndfile decodes what it is asked for and drops it.
+    expected = sound.frames
+    try:
+        while len(block := sound.read(out=buffer[:expected])):
+            expected -= len(block)
+            yield sound.samplerate, block
+    except soundfile.LibsndfileError:
+        return False
+    return True
+
+
+def _resume_mp3(file: FileIO, position: int) -> _Stream | None:
+    """Open the next run of MP3 frames.
+
+    libsndfile gives up at padding or damage, and stops at the length that it expects, which is too
+    early for files that were joined, or whose bit rate varies with no header to say so.
+    """
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        while frames := _MP3_FRAMES.search(content, position):
+            if sound := _open(_Rest(file, frames.start())):
+                return sound
+            position = frames.start() + 1
+    return None
+
+
+class _Rest:
+    """A file from `start` on, which claims to be far longer so that no guessed length cuts it."""
+
+    def __init__(self, file: FileIO, start: int) -> None:
+        self._file, self._start = file, file.seek(start)
+        self._claimed_end = start + 16 * os.fstat(file.fileno()).st_size
+
+    def tell(self) -> int:
+        return self._file.tell() - self._start
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        origin = (self._start, self._file.tell(), self._claimed_end)[whence]
+        return self._file.seek(origin + offset) - self._start
+
+    def read(self, size: int) -> bytes:
+        # The decoder looks for a tag in the last bytes, and fails if there are none.
+        return (
+            bytes(size) if self._file.tell() + size == self._claimed_end else self._file.read(size)
+        )
 
 
 def _mp4_blocks(file: FileIO, path: Path) -> Iterator[Block]:
@@ -100,20 +170,16 @@ def _mp4_blocks(file: FileIO, path: Path) -> Iterator[Block]:
         raise BagwiseError(
             f'{path}: m4a audio needs an extra. In bagwise\'s folder, run: pip install ".[m4a]"'
         ) from None
-    seconds = 0.0
     try:
         with av.open(file, "r", format="mp4", metadata_errors="ignore") as container:
             to_floats = av.AudioResampler("flt", frame_size=_BLOCK_FRAMES)
             for stream in container.streams.audio[:1]:
                 for decoded in chain(container.decode(stream), [None]):
                     for frame in to_floats.resample(decoded):
-                        seconds += frame.samples / frame.rate
                         yield frame.rate, frame.to_ndarray().reshape(frame.samples, -1)
     except av.FFmpegError:
-        raise _damaged(path, seconds) from None
+        raise _damaged(path) from None
 
 
-def _damaged(path: Path, seconds: float) -> BagwiseError:
-    return BagwiseError(
-        f"{path}: the audio is damaged or encrypted after {seconds:.0f} s. Copy or export it again."
-    )
+def _damaged(path: Path) -> BagwiseError:
+    return BagwiseError(f"{path}: the audio is damaged or encrypted. Copy or export it again.")

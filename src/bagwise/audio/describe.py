@@ -12,6 +12,7 @@ from bagwise.audio.clips import cut_clips, is_silent
 from bagwise.audio.decode import decode
 from bagwise.audio.encoder import EncoderFeatures
 from bagwise.audio.paper import PaperFeatures
+from bagwise.audio.rich import RichFeatures
 from bagwise.audio.settings import AudioSettings
 from bagwise.bags import Array
 from bagwise.errors import BagwiseError
@@ -46,7 +47,9 @@ def prepare(settings: AudioSettings) -> ClipFeatures:
     """The features that `settings` name. Call it before a long run, to fail early on a model."""
     if settings.features == "pretrained":
         return EncoderFeatures(settings.model)
-    return PaperFeatures(settings.paper, settings.clip_seconds)
+    if settings.features == "paper":
+        return PaperFeatures(settings.paper, settings.clip_seconds)
+    return RichFeatures()
 
 
 def describe_audio(

@@ -27,15 +27,20 @@ def fft_tables(size: int) -> tuple[Array, Array]:
     return roots, np.arange(size).reshape((4,) * (size.bit_length() // 2)).T.ravel()
 
 
+def fft_scratch(size: int) -> Array:
+    """Room to work in. Keep it between calls: fresh pages cost as much as the transform."""
+    return np.empty((2, size * _ROW), np.float32)
+
+
 @vectorised
 def filtered_magnitudes(
     samples: Array, window: Array, hop: int, roots: Array, rows: Array, bins: Array, weights: Array,
-    offsets: Array,
+    offsets: Array, scratch: Array,
 ) -> Array:  # fmt: skip
     """(n_filters, n_frames). Filter `f` owns `bins` and `weights` from `offsets[f]` to the next."""
     size, n_frames = len(roots), (len(samples) - len(window)) // hop + 1
     filtered = np.empty((len(offsets) - 1, n_frames), np.float32)
-    source, target = np.empty(size * _ROW, np.float32), np.empty(size * _ROW, np.float32)
+    source, target = scratch[0], scratch[1]
     total = np.empty(_ROW, np.float32)
     for first in range(0, n_frames, _ROW):
         count = min(_ROW, n_frames - first)

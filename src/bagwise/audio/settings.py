@@ -28,7 +28,7 @@ class PaperSettings(Settings):
     mel_bands: Annotated[int, Field(ge=4, le=256)] = 40
     band_edges: tuple[int, int, int] = (10, 20, 30)
     window: Literal["hann", "hamming"] = "hann"
-    log_envelope: bool = True
+    log_envelope: bool = False
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:

@@ -1,18 +1,21 @@
 """Spectrograms through a bank of filters, and the transforms that features share."""
 
+import threading
 from functools import cache
 
 import numpy as np
 
-from bagwise.audio.fft import fft_size, fft_tables, filtered_magnitudes
+from bagwise.audio.fft import fft_scratch, fft_size, fft_tables, filtered_magnitudes
 from bagwise.bags import Array
 
 # Slaney's mel scale is linear below 1 kHz, which is 15 mels, and logarithmic above.
 _KNEE_HZ, _KNEE_MELS, _LOG_STEP = 1000.0, 15.0, np.log(6.4) / 27
 
 
-class Spectrogram:
+class Spectrogram(threading.local):
     """Magnitudes in triangular bands, of the frames that lie wholly inside a clip.
+
+    Each thread that calls it gets its own state.
 
     Args:
         edges: in Hz. Band `i` rises from `edges[i]`, peaks at the next and ends at the one after.
@@ -30,6 +33,7 @@ class Spectrogram:
         bands, bins = np.nonzero(weights > 0)
         offsets = np.searchsorted(bands, np.arange(len(weights) + 1))
         self._tables = (*fft_tables(size), bins.copy(), weights[bands, bins], offsets)
+        self._scratch = fft_scratch(size)
 
     def __call__(self, samples: Array) -> Array:
         """(n_bands, n_frames) float32. A clip too short for two frames is padded with zeros."""
@@ -37,7 +41,7 @@ class Spectrogram:
         if missing > 0:
             samples = np.pad(samples, (0, missing))
         samples = np.ascontiguousarray(samples, np.float32)
-        return filtered_magnitudes(samples, self.window, self.hop, *self._tables)
+        return filtered_magnitudes(samples, self.window, self.hop, *self._tables, self._scratch)
 
 
 def mel_edges(n_bands: int, low_hz: float, high_hz: float) -> Array:
