@@ -1,0 +1,58 @@
+"""Regions as a pretrained vision transformer sees them."""
+
+import inspect
+import math
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from bagwise.bags import Array
+from bagwise.errors import BagwiseError
+from bagwise.image.regions import histograms
+from bagwise.image.settings import PRETRAINED_MODEL
+from bagwise.pretrained import load_pretrained
+
+_PATCHES = 350  # about the working size, for patches of 14 pixels
+
+
+def load_encoder(name: str) -> tuple[Any, Any]:
+    """The model's preprocessor, and the model."""
+    prepare, model = load_pretrained(name, "AutoImageProcessor")
+    if not hasattr(model.config, "patch_size") or hasattr(model.config, "window_size"):
+        raise BagwiseError(
+            f"{name!r} does not give a token for each patch of an image. Try {PRETRAINED_MODEL}."
+        )
+    return prepare, model
+
+
+def encoder_features(rgb: Array, regions: Array, name: str) -> Array:
+    """(n_regions, width of the model)."""
+    return pool_tokens(patch_tokens(rgb, name), regions)
+
+
+def patch_tokens(rgb: Array, name: str) -> Array:
+    """(rows, columns, width of the model) for the whole photo, uncropped and in proportion."""
+    prepare, model = load_encoder(name)
+    import torch
+
+    rows = min(_PATCHES, max(1, round(math.sqrt(_PATCHES * rgb.shape[0] / rgb.shape[1]))))
+    columns, side = round(_PATCHES / rows), model.config.patch_size
+    image = Image.fromarray(rgb).resize((columns * side, rows * side), Image.Resampling.BICUBIC)
+    inputs = prepare(image, do_resize=False, do_center_crop=False, return_tensors="pt")
+    # DINOv2 takes any size; the original ViT does when asked to.
+    any_size = {"interpolate_pos_encoding"} & set(inspect.signature(model.forward).parameters)
+    with torch.inference_mode():
+        outputs = model(**inputs.to(model.device), **dict.fromkeys(any_size, True))
+    patches = outputs.last_hidden_state[0, -rows * columns :]  # after class and register tokens
+    return patches.reshape(rows, columns, -1).cpu().numpy()
+
+
+def pool_tokens(tokens: Array, regions: Array) -> Array:
+    """Each region's mean token, weighting patches by how much of it they cover."""
+    (height, width), (rows, columns) = regions.shape, tokens.shape[:2]
+    patch_of = np.add.outer(
+        np.arange(height) * rows // height * columns, np.arange(width) * columns // width
+    )
+    cover = histograms(regions, patch_of.astype(np.int32), rows * columns, 1)
+    return cover / cover.sum(axis=1, keepdims=True) @ tokens.reshape(rows * columns, -1)

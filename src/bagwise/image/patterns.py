@@ -1,0 +1,46 @@
+"""Local binary patterns (Ojala et al. 2002): which of eight pixels around one stand above it."""
+
+import numpy as np
+
+from bagwise.bags import Array
+from bagwise.jit import compiled
+
+# Clockwise from the top left corner, as steps down and across.
+_RING = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
+
+
+def _classes() -> Array:
+    """A class for each pattern that is one arc, shared with its mirror image; 0 for the rest."""
+    codes, worth = np.arange(256), 1 << np.arange(8)
+    bits = (codes[:, None] & worth) > 0
+    is_arc = (bits != np.roll(bits, 1, axis=1)).sum(axis=1) <= 2
+    mirrored = bits[:, [_RING.index((down, -across)) for down, across in _RING]] @ worth
+    return np.unique(np.where(is_arc, np.minimum(codes, mirrored), -1), return_inverse=True)[1]
+
+
+_CLASS_OF = _classes().astype(np.int32)
+PATTERNS = int(_CLASS_OF.max()) + 1
+
+
+def pattern_bins(plane: Array, radius: int, margin: float, stride: int) -> Array:
+    """The class, below `PATTERNS`, at every `stride`th pixel each way.
+
+    A pixel of the ring counts if it exceeds the centre by `margin`, or for a negative margin
+    falls short of it by as much.
+    """
+    padded = np.pad(plane if margin > 0 else -plane, radius, mode="edge")
+    return _CLASS_OF.take(_codes(padded, radius, np.float32(abs(margin)), stride))
+
+
+@compiled
+def _codes(padded: Array, radius: int, margin: float, stride: int) -> Array:
+    height, width = padded.shape[0] - 2 * radius, padded.shape[1] - 2 * radius
+    codes = np.zeros((-(-height // stride), width), np.uint8)
+    for row in range(len(codes)):
+        y = radius + row * stride
+        centres = padded[y, radius:]
+        for bit, (down, across) in enumerate(_RING):
+            ring = padded[y + down * radius, radius + across * radius :]
+            for x in range(width):
+                codes[row, x] |= np.uint8((ring[x] > centres[x] + margin) << bit)
+    return codes[:, ::stride]
