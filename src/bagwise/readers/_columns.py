@@ -94,7 +94,7 @@ def _role_by_values(column: Column, grouping: Grouping) -> Role:
     A column of yes and no that does vary stays `UNSAID`, to be compared with the tags.
     """
     values, bags = column.values, grouping.bags
-    if values.ndim > 1 or (values % 1 > 0).any() or (values == values[0]).all():
+    if values.ndim > 1 or (values > np.floor(values)).any() or (values == values[0]).all():
         return Role.FEATURE
     grouped = values[grouping.order]
     highest, lowest = grouping.on_any_row(values), -grouping.on_any_row(-values)
