@@ -116,14 +116,18 @@ def _open(source: "int | _Rest") -> _Stream | None:
 
 def _read(sound: _Stream) -> Generator[Block, None, bool]:
     """Yield blocks until the decoder stops, and return whether it did so without an error."""
-    buffer = np.empty((_BLOCK_FRAMES, sound.channels), np.float32)
+    buffer = np.full((_BLOCK_FRAMES, sound.channels), np.nan, np.float32)
     # Past the length that it expects, libsndfile decodes what it is asked for and drops it.
     expected = sound.frames
     try:
         while len(block := sound.read(out=buffer[:expected])):
             expected -= len(block)
             yield sound.samplerate, block
+            buffer.fill(np.nan)
     except soundfile.LibsndfileError:
+        # The error does not say how much was decoded before it, but the NaNs left over do.
+        if len(block := buffer[~np.isnan(buffer).any(axis=1)]):
+            yield sound.samplerate, block
         return False
     return True
 

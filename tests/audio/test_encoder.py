@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from sounds import melody, written
+
+from bagwise import BagwiseError
+from bagwise.audio import AudioSettings, describe_audio
+from bagwise.audio.describe import prepare
+
+pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+
+def test_whisper_hears_the_same_music_at_another_rate(tmp_path):
+    settings = AudioSettings(features="pretrained", model="openai/whisper-tiny")
+    try:
+        prepare(settings)
+    except BagwiseError:
+        pytest.skip("needs openai/whisper-tiny, from the hub or its cache")
+    usual, unusual, other = (
+        describe_audio(written(tmp_path / "a.wav", melody(3, rate, seed), rate), settings).features
+        for rate, seed in [(16_000, 0), (44_100, 0), (16_000, 1)]
+    )
+    assert usual.shape == (1, 768)
+    assert np.linalg.norm(unusual - usual) < 0.1 * np.linalg.norm(other - usual)
+
+
+def test_an_encoder_of_another_family_loads_from_a_folder(tmp_path):
+    config = transformers.Wav2Vec2Config(
+        hidden_size=16,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=16,
+        conv_dim=(8,) * 7,
+    )
+    transformers.Wav2Vec2Model(config).save_pretrained(tmp_path)
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(tmp_path)
+    settings = AudioSettings(features="pretrained", model=str(tmp_path), clip_seconds=1)
+    for seconds, n_clips in [(2.5, 3), (0.001, 1)]:
+        features = describe_audio(written(tmp_path / "a.wav", melody(seconds)), settings).features
+        assert features.shape == (n_clips, 32)
+        assert np.isfinite(features).all()
+
+
+def test_a_folder_with_no_model_is_named(tmp_path):
+    with pytest.raises(BagwiseError, match=f"Could not load the model '{tmp_path}'"):
+        prepare(AudioSettings(features="pretrained", model=str(tmp_path)))
