@@ -1,0 +1,53 @@
+"""Writing the page: one HTML file that holds its own styles, code and scores."""
+
+import base64
+import hashlib
+import html
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from bagwise.files import atomic
+from bagwise.page.content import PageContent
+from bagwise.page.payload import blocks
+
+# A page opened from disk may not import modules, so these are joined into one, in this order.
+_SCRIPTS = (
+    "dom", "data", "ranking", "marks", "player", "timeline", "photo", "parts",
+    "tag-view", "browse-view", "file-view", "review-view", "summary-view", "app",
+)  # fmt: skip
+
+
+def write_page(
+    content: PageContent, folder: Path, *, out: Path | None = None, workers: int = 1
+) -> Path:
+    """Write `index.html` in `folder`, and for photos their previews in `page/` beside it.
+
+    Args:
+        out: where they will be opened, if they are to be moved there. Links are relative to it,
+            and the previews there are reused for photos that have not changed.
+    """
+    out = out or folder
+    data = blocks(content, out)
+    if content.kind == "images":
+        from bagwise.page.photos import photo_lines  # Pillow slows the start of other jobs
+
+        data["photos"] = photo_lines(content, folder, out, workers)
+    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    page = Template(_asset("index.html")).substitute(
+        title=html.escape(content.source.resolve().name),
+        style=_asset("style.css"),
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        data="\n".join(
+            f'<script type="text/plain" id="data-{name}">{text}</script>'
+            for name, text in data.items()
+        ),
+    )
+    with atomic(folder / "index.html") as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+    return folder / "index.html"
+
+
+def _asset(name: str) -> str:
+    return (files("bagwise.page") / "assets" / name).read_text(encoding="utf-8")
