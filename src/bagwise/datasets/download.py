@@ -1,5 +1,6 @@
 """Fetching a public data set from its URLs or a mirror, verified before it gets its name."""
 
+import hashlib
 import logging
 import os
 import shutil
@@ -26,11 +27,25 @@ def mirrored(source: Source) -> Path | None:
     return Path(mirror, source.name) if mirror and Path(mirror, source.name).is_dir() else None
 
 
+def identity(source: Source) -> str:
+    """A digest of the set's content: the published one or, failing that, of the mirror's copy."""
+    published = [download.sha256 or "" for download in source.downloads]
+    if source.digest or (published and all(published)):
+        return source.digest or hashlib.sha256("".join(published).encode()).hexdigest()
+    folder = mirrored(source)
+    patterns = [*_ARCHIVES, *(f"**/{pattern}" for pattern in source.members)]
+    return content_digest(folder, patterns) if folder else "unknown"
+
+
 def fetch(source: Source, target: Path, *, stall_seconds: float = 30) -> None:
     """Put the set's member files in the folder `target`, or raise and leave nothing there."""
     with atomic(target) as draft:
         folder = mirrored(source) or _download(source, draft.with_name("parts"), stall_seconds)
         origin = mirrored(source) or ", ".join(download.url for download in source.downloads)
+        for download in source.downloads if mirrored(source) else ():
+            copy = folder / download.name
+            if copy.is_file() and download.sha256 not in (None, pooch.file_hash(str(copy))):
+                raise _unavailable(source, f"{copy} differs from the published file")
         unpacked = draft.with_name("unpacked")
         try:
             _unpack(folder, unpacked)

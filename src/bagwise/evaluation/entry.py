@@ -1,7 +1,7 @@
 """One row of a study: a learner, its settings, and how the protocol is to treat it."""
 
 from itertools import product
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
@@ -29,7 +29,7 @@ class Entry(Settings):
         track_share: music only; the share of tracks whose tags are known beside their bag's.
     """
 
-    name: str
+    name: Annotated[str, Field(pattern=r"^[a-z0-9-]+$")]
     settings: dict[str, Any] = Field(default_factory=dict)
     tune: dict[str, list[Any]] = Field(default_factory=dict)
     scaling: Scaling | None = None
@@ -74,6 +74,11 @@ class Entry(Settings):
     def build(self, **more: Any) -> BagLearner:
         estimator, suffix = find_learner(CONTROLS.get(self.name, self.name))
         return estimator(**{**estimator.variants.get(suffix, {}), **self.settings, **more})
+
+    def spelt_out(self) -> Self:
+        """With every default written in, so that typing one out changes no result's key."""
+        settings = {key: v for key, v in self.build().get_params().items() if key not in self.tune}
+        return self.model_copy(update={"settings": settings})
 
     def takes(self, parameter: str) -> bool:
         return parameter in settings_of(self.estimator).model_fields

@@ -128,6 +128,14 @@ class Fold:
         return Bags.from_sizes(clips[order, None], np.unique(owner_of, return_counts=True)[1])
 
 
+def all_folds(corpus: Corpus, protocol: MusicProtocol, splits: Array) -> list[Fold]:
+    return [
+        Fold(corpus, protocol, granularity, number, is_test)
+        for granularity in protocol.granularities
+        for number, is_test in enumerate(splits)
+    ]
+
+
 def clips_of(bags: Bags) -> Array:
     return bags.instances[:, 0]
 

@@ -32,7 +32,8 @@ class KernelLearner(BagLearner):
             )
         self.gamma_ = resolve_gamma(self.gamma, instances)
 
-    def _similarity(self, a: Array, b: Array, dtype: DTypeLike = np.float64) -> Array:
+    def similarity(self, a: Array, b: Array, dtype: DTypeLike = np.float64) -> Array:
+        """The fitted kernel between the rows of `a` and those of `b`."""
         if callable(self.kernel):
             return np.ascontiguousarray(self.kernel(a, b), dtype)
         return rbf(a, b, self.gamma_, dtype)
@@ -40,7 +41,7 @@ class KernelLearner(BagLearner):
     def _gram(self, bags: Bags) -> Array:
         """The training instances' kernel, which all tags share."""
         self._choose_kernel(bags.instances, bags.n_instances)
-        return self._similarity(bags.instances, bags.instances, np.float32)
+        return self.similarity(bags.instances, bags.instances, np.float32)
 
     def _keep(self, instances: Array, weights: list[Array], biases: list[float]) -> None:
         """Store each tag's weights on `instances`, dropping those that no tag uses."""
@@ -51,7 +52,7 @@ class KernelLearner(BagLearner):
 
     def _score_instances(self, bags: Bags) -> Array:
         blocks = row_blocks(bags.n_instances, len(self.support_vectors_))
-        similarities = (self._similarity(bags.instances[b], self.support_vectors_) for b in blocks)
+        similarities = (self.similarity(bags.instances[b], self.support_vectors_) for b in blocks)
         return np.vstack([block @ self.dual_coef_ for block in similarities]) + self.intercept_
 
 

@@ -41,19 +41,19 @@ class MILES(KernelLearner):
         self._choose_kernel(bags.instances, bags.n_instances)
         embedded = self._embed(bags, bags.instances, np.float32)
         tag_signs = bag_signs(labels)
-        fits = [solve_l1_svm(embedded, signs, self.costs(signs)) for signs in tag_signs]
+        fits = [solve_l1_svm(embedded, signs, self._costs(signs)) for signs in tag_signs]
         self._keep(bags.instances, [fit.weights for fit in fits], [fit.bias for fit in fits])
         alone = super()._score_instances(bags)
         self.threshold_ = np.array(list(map(_best_cut, alone.T, tag_signs[:, bags.bag_of])))
 
-    def costs(self, signs: Array) -> Array:
+    def _costs(self, signs: Array) -> Array:
         """Each bag's cost of a violation, given +1 for present, -1 for absent and 0 for unknown."""
         return self.C * np.where(signs > 0, self.mu, 1 - self.mu) * np.abs(signs)
 
     def _embed(self, bags: Bags, prototypes: Array, dtype: type = np.float64) -> Array:
         embedded: Array = np.empty((len(bags), len(prototypes)), dtype)
         for block in row_blocks(len(prototypes), bags.n_instances):
-            similarities = self._similarity(bags.instances, prototypes[block], dtype)
+            similarities = self.similarity(bags.instances, prototypes[block], dtype)
             embedded[:, block] = bag_maxima(similarities, bags.offsets)
         return embedded
 
@@ -70,7 +70,7 @@ class MILES(KernelLearner):
         shares = np.zeros((bags.n_instances, len(self.intercept_)))
         counted = np.zeros(shares.shape, dtype=bool)
         for block in row_blocks(len(self.support_vectors_), bags.n_instances):
-            similarities = self._similarity(bags.instances, self.support_vectors_[block])
+            similarities = self.similarity(bags.instances, self.support_vectors_[block])
             nearest = similarities >= bag_maxima(similarities, bags.offsets)[bags.bag_of] - 1e-12
             ties = bags.sum(nearest.astype(np.float32))[bags.bag_of]
             shares += (similarities * nearest / ties) @ self.dual_coef_[block]

@@ -48,7 +48,7 @@ class WitnessSVM(KernelLearner):
         averaging = csr_array((shares, (bags.bag_of, point_of)), shape=(len(bags), n))
         gram = np.empty((n + len(bags), n + len(bags)), np.float32)
         for block in row_blocks(n, n):
-            gram[:n][block, :n] = self._similarity(distinct[block], distinct, np.float32)
+            gram[:n][block, :n] = self.similarity(distinct[block], distinct, np.float32)
             gram[:n][block, n:] = gram[:n][block, :n] @ averaging.T
         gram[n:, :n] = gram[:n, n:].T
         gram[n:, n:] = averaging @ gram[:n, n:]

@@ -104,28 +104,36 @@ def _pivot_to_optimum(
 ) -> int:
     """Pivot in place; `tableau[j, i]` is basic variable i's rate of change with nonbasic j."""
     limit = 4 * len(nonbasic)  # after which rounding has piled up enough for a fresh tableau
+    distances = np.empty(len(basic))
     for pivots in range(limit):
         entering, direction, rate = _steepest_edge(
             tableau, slopes, nonbasic, slopes_up, slopes_down
         )
         if entering < 0:
             return pivots
-        motion = direction * tableau[entering]
-        kinks = slopes_up[basic] - slopes_down[basic]
-        is_above = slopes == slopes_up[basic]
-        nearing = np.flatnonzero((np.where(is_above, -motion, motion) > 1e-11) & (kinks > 0))
-        if not len(nearing):
-            return pivots
-        distances = -values[nearing] / motion[nearing]
-        leaving, step = 0, 0.0
-        while rate < 0 and distances.min() < np.inf:
-            nearest = distances.argmin()
-            leaving, step = nearing[nearest], max(distances[nearest], 0.0)
-            distances[nearest] = np.inf
-            rate += abs(motion[leaving]) * kinks[leaving]
-            slopes[leaving] = (slopes_down if is_above[leaving] else slopes_up)[basic[leaving]]
+        motion = tableau[entering]
+        for i in range(len(basic)):
+            is_above = slopes[i] == slopes_up[basic[i]]
+            speed = direction * (-motion[i] if is_above else motion[i])
+            is_nearing = speed > 1e-11 and slopes_up[basic[i]] > slopes_down[basic[i]]
+            distances[i] = max(-values[i] / (direction * motion[i]), 0.0) if is_nearing else np.inf
 
-        values += step * motion
+        leaving, step = -1, 0.0
+        while rate < 0:  # cross kinks for as long as the cost falls
+            nearest = 0
+            for i in range(len(basic)):
+                nearest = i if distances[i] < distances[nearest] else nearest
+            if distances[nearest] == np.inf:
+                break
+            leaving, step, distances[nearest] = nearest, distances[nearest], np.inf
+            up, down = slopes_up[basic[leaving]], slopes_down[basic[leaving]]
+            rate += abs(motion[leaving]) * (up - down)
+            slopes[leaving] = down if slopes[leaving] == up else up
+        if leaving < 0:
+            return pivots
+
+        for i in range(len(basic)):
+            values[i] += step * direction * motion[i]
         values[leaving] = direction * step
         slopes[leaving] = (slopes_up if direction > 0 else slopes_down)[nonbasic[entering]]
         basic[leaving], nonbasic[entering] = nonbasic[entering], basic[leaving]
@@ -155,11 +163,12 @@ def _steepest_edge(
 @vectorised
 def _exchange(tableau: Array, entering: int, leaving: int) -> None:
     pivot = tableau[entering, leaving]
-    column = tableau[entering] / pivot
-    column[leaving] = 1 / pivot
+    column = np.empty(tableau.shape[1])
+    for i in range(len(column)):
+        column[i] = (1 if i == leaving else tableau[entering, i]) / pivot
     for j in range(len(tableau)):
-        factor = tableau[j, leaving]
+        factor = -1.0 if j == entering else tableau[j, leaving]
         tableau[j, leaving] = 0
+        kept = 0.0 if j == entering else 1.0
         for i in range(len(column)):
-            tableau[j, i] -= factor * column[i]
-    tableau[entering] = column
+            tableau[j, i] = kept * tableau[j, i] - factor * column[i]

@@ -17,6 +17,7 @@ from bagwise.jit import compiled, vectorised
 TOLERANCE = 1e-3
 MAX_STEPS = 10_000_000
 _BARRED = 1e30  # added to a residual, it keeps a weight that is at its bound from being chosen
+_LEAST_KEY = -(1 << 63)
 _INDEX_BITS = (1 << 20) - 1
 
 
@@ -45,14 +46,19 @@ def solve_svm(
     """
     signs = signs.astype(float)
     reach = signs * costs
-    weights = np.zeros(len(signs)) if start is None else start.weights.copy()
-    residuals = signs.copy() if start is None else signs - start.outputs
-    bias, converged = _optimise(
-        gram, np.minimum(reach, 0), np.maximum(reach, 0), weights, residuals
-    )
-    if not converged:
+    lower, upper = np.minimum(reach, 0), np.maximum(reach, 0)
+    weights, residuals = np.zeros(len(signs)), signs.copy()
+    if start is not None:
+        weights, residuals = (
+            np.minimum(np.maximum(start.weights, lower), upper),
+            signs - start.outputs,
+        )
+        _rebalance(gram, start.weights, weights, residuals)
+    cannot_rise, cannot_fall = _BARRED * (weights >= upper), _BARRED * (weights <= lower)
+    diagonal = gram.diagonal().copy()
+    if not _optimise(gram, diagonal, lower, upper, cannot_rise, cannot_fall, weights, residuals):
         warn_unconverged()
-    return SVMSolution(weights, bias, signs - residuals)
+    return SVMSolution(weights, _bias(residuals, cannot_rise, cannot_fall), signs - residuals)
 
 
 def warn_unconverged() -> None:
@@ -60,14 +66,26 @@ def warn_unconverged() -> None:
     warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
+def _bias(residuals: Array, cannot_rise: Array, cannot_fall: Array) -> float:
+    free = residuals[cannot_rise + cannot_fall == 0]
+    if len(free):
+        return float(free.sum() / len(free))
+    limits = (residuals - cannot_rise).max(), (residuals + cannot_fall).min()
+    return float(np.mean([limit for limit in limits if abs(limit) < _BARRED / 2] or 0))
+
+
 @compiled
 def _optimise(
-    gram: Array, lower: Array, upper: Array, weights: Array, residuals: Array
-) -> tuple[float, bool]:
-    _make_feasible(gram, lower, upper, weights, residuals)
-    diagonal = np.diag(gram).copy()
-    cannot_rise = np.where(weights < upper, 0.0, _BARRED)
-    cannot_fall = np.where(weights > lower, 0.0, _BARRED)
+    gram: Array,
+    diagonal: Array,
+    lower: Array,
+    upper: Array,
+    cannot_rise: Array,
+    cannot_fall: Array,
+    weights: Array,
+    residuals: Array,
+) -> bool:
+    """Move pairs of weights in place, and say whether they reached the optimum."""
     rising = _move(residuals, 0.0, gram[0], gram[0], cannot_rise)
     for _ in range(MAX_STEPS):
         top = residuals[rising] - cannot_rise[rising]
@@ -75,7 +93,7 @@ def _optimise(
             top, diagonal[rising], gram[rising], diagonal, residuals, cannot_fall
         )
         if violation < TOLERANCE:
-            return _bias(residuals, cannot_rise, cannot_fall), True
+            return True
 
         curvature = diagonal[rising] + diagonal[falling] - 2.0 * gram[rising, falling]
         headroom, legroom = upper[rising] - weights[rising], weights[falling] - lower[falling]
@@ -86,27 +104,31 @@ def _optimise(
             cannot_rise[moved] = 0.0 if weights[moved] < upper[moved] else _BARRED
             cannot_fall[moved] = 0.0 if weights[moved] > lower[moved] else _BARRED
         rising = _move(residuals, step, gram[rising], gram[falling], cannot_rise)
-    return _bias(residuals, cannot_rise, cannot_fall), False
+    return False
 
 
 @compiled
-def _make_feasible(
-    gram: Array, lower: Array, upper: Array, weights: Array, residuals: Array
-) -> None:
-    """Clip a warm start to its new bounds, then restore its zero sum where that costs least."""
-    target = np.minimum(np.maximum(weights, lower), upper)
-    excess = target.sum()
-    if abs(excess) > 1e-12:
-        side = np.sign(excess)
-        for point in np.argsort(side * residuals):
-            cut = min(max(side * target[point], 0.0), abs(excess))
-            target[point] -= side * cut
-            excess -= side * cut
-    for point in np.flatnonzero(target != weights):
-        change, row = target[point] - weights[point], gram[point]
-        for k in range(len(residuals)):
-            residuals[k] -= change * row[k]
-    weights[:] = target
+def _rebalance(gram: Array, before: Array, weights: Array, residuals: Array) -> None:
+    """Restore the zero sum of clipped weights where that costs least, and update the residuals."""
+    excess = 0.0
+    for weight in weights:
+        excess += weight
+    side = 1.0 if excess > 0 else -1.0
+    while side * excess > 1e-9:
+        idlest, least = 0, np.inf
+        for k in range(len(weights)):
+            if side * weights[k] > 0 and side * residuals[k] < least:
+                idlest, least = k, side * residuals[k]
+        if least == np.inf:
+            break
+        cut = side * min(side * weights[idlest], side * excess)
+        weights[idlest] -= cut
+        excess -= cut
+    for point in range(len(weights)):
+        change = weights[point] - before[point]
+        if change != 0:
+            for k in range(len(residuals)):
+                residuals[k] -= change * gram[point, k]
 
 
 @vectorised
@@ -119,7 +141,7 @@ def _keyed(value: float, index: int) -> int:
 @vectorised
 def _move(residuals: Array, step: float, rose: Array, fell: Array, cannot_rise: Array) -> int:
     """Update the residuals for a step, and return the weight that most wants to rise."""
-    best = _keyed(-np.inf, 0)
+    best = _LEAST_KEY
     for k in range(len(residuals)):
         residuals[k] -= step * (np.float64(rose[k]) - fell[k])
         best = max(best, _keyed(residuals[k] - cannot_rise[k], k))
@@ -140,14 +162,3 @@ def _partner(
         best = max(best, np.float64(gain).view(np.int64) & ~_INDEX_BITS | k)
         worst = max(worst, np.float64(gap).view(np.int64))
     return best & _INDEX_BITS, np.int64(worst).view(np.float64)
-
-
-@compiled
-def _bias(residuals: Array, cannot_rise: Array, cannot_fall: Array) -> float:
-    free = cannot_rise + cannot_fall == 0
-    if free.any():
-        return residuals[free].mean()
-    floor, ceiling = (residuals - cannot_rise).max(), (residuals + cannot_fall).min()
-    if max(-floor, ceiling) > _BARRED / 2:  # one class only: put it on its margin
-        return floor if ceiling > _BARRED / 2 else ceiling
-    return (floor + ceiling) / 2
