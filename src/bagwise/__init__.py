@@ -24,6 +24,8 @@ _HOMES = {
     "PooledForest": "learners.pooled_forest",
     "Refiner": "learners.refiner",
     "WitnessSVM": "learners.witness_svm",
+    "load_model": "collection.model_file",
+    "save_model": "collection.model_file",
 }
 __all__ = [*_HOMES, *_SUBPACKAGES]
 

@@ -1,5 +1,6 @@
 """The one exception that bagwise raises for input that it cannot use."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -13,3 +14,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     choices = sorted(known)
     nearest = get_close_matches(name, choices, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a name cannot command the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)

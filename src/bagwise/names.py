@@ -5,6 +5,8 @@ import unicodedata
 
 _COMPILATIONS = {"", "various", "variousartists", "va", "originalsoundtrack", "soundtrack"}
 _SEPARATORS = re.compile(r"[\s\-_.,'\u2019/\u2010-\u2015]+")
+_FORMULA = re.compile(r"^(?!-\d+(\.\d+)?$)(?='*[=+\-@\t\r])")
+_GUARD = re.compile(r"^'(?='*[=+\-@\t\r])")
 
 
 def name_key(name: str) -> str:
@@ -28,3 +30,13 @@ def credited_artists(credit: str) -> list[str]:
 def is_compilation(artist: str) -> bool:
     """Whether the name stands for many artists, or none."""
     return artist_key(artist) in _COMPILATIONS
+
+
+def as_cell(text: str) -> str:
+    """Text for a CSV, with an apostrophe before what a spreadsheet would run as a formula."""
+    return _FORMULA.sub("'", text)
+
+
+def from_cell(cell: str) -> str:
+    """The text that `as_cell` was given."""
+    return _GUARD.sub("", cell)
