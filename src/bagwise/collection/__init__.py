@@ -1,0 +1,1 @@
+"""A user's own collection: from a folder and tag sheets to scores, a model and a page."""

@@ -1,0 +1,138 @@
+"""The output folder, where a run's files appear together, and only bagwise's own are replaced.
+
+A run writes into a hidden folder, and its files are moved into place once all are whole. A
+manifest holds the digest of each file that bagwise wrote, so one that a user made or edited is
+known for what it is.
+"""
+
+import hashlib
+import json
+import shutil
+import signal
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from filelock import FileLock, Timeout
+
+from bagwise.errors import BagwiseError
+from bagwise.files import atomic
+
+_STATE = ".bagwise"
+_MANIFEST = f"{_STATE}/written.json"
+
+Manifest = dict[str, list[str]]
+"""Each file's digest; and, while a run is moving it, the digest or the absence before it."""
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def written_in(folder: Path) -> Manifest:
+    """The files that bagwise wrote in a folder, by their paths within it."""
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        return {name: digests for name, digests in manifest.items() if _is_inside(name)}
+    except (OSError, ValueError, AttributeError):
+        return {}
+
+
+def check_finished(out: Path) -> None:
+    if any(len(digests) > 1 for digests in written_in(out).values()):
+        raise BagwiseError(f"A run was stopped while it replaced the files in {out}. Run it again.")
+
+
+@contextmanager
+def output_folder(
+    out: Path, *, writes: Collection[str], replaces: Collection[str]
+) -> Iterator[Path]:
+    """Yield a folder to write in. Its files move to `out` if the block succeeds.
+
+    Args:
+        writes: files that the run is sure to write, which are checked before it starts.
+        replaces: files and folders whose earlier content is stale after this run.
+    """
+    with ExitStack() as stack:
+        staging = out / _STATE / "staging"
+        try:
+            staging.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(out / _STATE / "lock", timeout=0))
+            shutil.rmtree(staging, ignore_errors=True)  # what a killed run left
+            staging.mkdir()
+        except Timeout:
+            raise BagwiseError(
+                f"Another run is writing to {out}. Wait for it, or give another folder with -o."
+            ) from None
+        except OSError as error:
+            raise BagwiseError(
+                f"{out} cannot be written to: {error.strerror}. Give another folder with -o."
+            ) from None
+        stack.callback(shutil.rmtree, staging, ignore_errors=True)
+        _refuse_others_files(out, writes, written_in(out))
+        yield staging
+        _publish(staging, out, replaces)
+
+
+def _publish(staging: Path, out: Path, replaces: Collection[str]) -> None:
+    files = (path for path in staging.rglob("*") if path.is_file())
+    new = {path.relative_to(staging).as_posix(): [file_digest(path)] for path in sorted(files)}
+    old = written_in(out)
+    _refuse_others_files(out, new, old)
+    stale = [name for name in old if name not in new and name.partition("/")[0] in replaces]
+    # All that takes disk space comes before the first move.
+    for folder in {(out / name).parent for name in new}:
+        folder.mkdir(parents=True, exist_ok=True)
+    final = staging / _STATE
+    kept = {name: old[name] for name in old.keys() - stale}
+    final.write_text(json.dumps(kept | new, sort_keys=True))
+    moving = {name: [*old.get(name, [""]), *new.get(name, [""])] for name in [*new, *stale]}
+    with _uninterrupted():
+        with atomic(out / _MANIFEST) as draft:
+            draft.write_text(json.dumps(old | moving))
+        for name in sorted(new, key=lambda name: "/" not in name):  # the tables last, together
+            (staging / name).replace(out / name)
+        for name in stale:
+            _remove(out, name, old)
+        final.replace(out / _MANIFEST)
+
+
+def _refuse_others_files(out: Path, names: Collection[str], manifest: Manifest) -> None:
+    for name in names:
+        path = out / name
+        if (path.exists() or path.is_symlink()) and not _is_ours(out, name, manifest):
+            fault = "changed after bagwise wrote it" if name in manifest else "is not bagwise's"
+            raise BagwiseError(
+                f"{path} {fault}, so it will not be overwritten. Move it, or give another folder "
+                "with -o."
+            )
+
+
+def _is_ours(out: Path, name: str, manifest: Manifest) -> bool:
+    path = out / name
+    return name in manifest and path.is_file() and file_digest(path) in manifest[name]
+
+
+def _remove(out: Path, name: str, manifest: Manifest) -> None:
+    if _is_ours(out, name, manifest):
+        (out / name).unlink()
+        with suppress(OSError):  # stops at the first folder that is not empty
+            for folder in Path(name).parents[:-1]:
+                (out / folder).rmdir()
+
+
+def _is_inside(name: str) -> bool:
+    path = PurePosixPath(name)
+    return not path.is_absolute() and ".." not in path.parts
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ignore Ctrl-C: stopping between two moves would gain nothing, and mix two runs' files."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for each in (signal.SIGINT, signal.SIGTERM):
+                stack.callback(signal.signal, each, signal.signal(each, signal.SIG_IGN))
+        yield

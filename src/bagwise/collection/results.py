@@ -1,0 +1,75 @@
+"""All that `refine` and `predict` write of a scored collection."""
+
+from functools import partial
+from pathlib import Path
+
+from bagwise.bags import Array
+from bagwise.collection import tables
+from bagwise.collection.contents import Collection
+from bagwise.collection.exports import write_masks, write_spans
+from bagwise.collection.media import MediaStore
+from bagwise.collection.model import Model
+from bagwise.collection.scoring import Scores
+from bagwise.page.content import PageContent, Trust
+
+ALWAYS = ("scores.csv", "bags.csv", "skipped.csv", "trust.csv", "index.html")
+SOMETIMES = (
+    *("refined.csv", "unmatched.csv", "tracks.csv", "albums.csv", "artists.csv", "spans.csv"),
+    *("labels", "masks", "page"),
+)
+
+
+def write_tables(folder: Path, collection: Collection, model: Model, scores: Scores) -> None:
+    tables.write_instances(folder / "scores.csv", collection, model.tags, scores.instances)
+    if scores.refined is not None:
+        tables.write_instances(folder / "refined.csv", collection, model.tags, scores.refined)
+    tables.write_files(folder / "bags.csv", collection, model.tags, scores.files)
+    if collection.kind == "audio":
+        tables.write_roll_ups(folder, collection.entries, model.tags, scores.files)
+    tables.write_trust(folder / "trust.csv", model)
+
+
+def write_exports(
+    folder: Path,
+    collection: Collection,
+    model: Model,
+    scores: Scores,
+    threshold: float,
+    *,
+    workers: int,
+) -> None:
+    if collection.kind == "audio":
+        write_spans(folder, collection, model, scores.best, threshold)
+    elif collection.kind == "images":
+        write_masks(folder, collection, model, scores.best, threshold, workers=workers)
+
+
+def page_content(
+    collection: Collection,
+    model: Model,
+    scores: Scores,
+    labels: Array | None = None,
+    held_out: Array | None = None,
+) -> PageContent:
+    store, entries, is_audio = collection.store, collection.entries, collection.kind == "audio"
+    has_regions = isinstance(store, MediaStore) and not is_audio
+    return PageContent(
+        kind=collection.kind,
+        source=collection.source,
+        names=collection.names,
+        offsets=collection.layout.offsets,
+        tags=model.tags,
+        scores=scores.instances,
+        bag_scores=scores.files,
+        trust=[Trust(each.positives, each.auc, each.is_usable) for each in model.trust] or None,
+        refined=scores.refined,
+        labels=labels,
+        held_out=held_out,
+        starts=collection.places.get("start"),
+        ends=collection.places.get("end"),
+        artists=[entry.artist for entry in entries] if is_audio else None,
+        albums=[entry.album for entry in entries] if is_audio else None,
+        titles=[entry.title for entry in entries] if is_audio else None,
+        regions=partial(MediaStore.read, store, name="regions") if has_regions else None,
+        skipped=collection.skipped,
+    )

@@ -1,0 +1,175 @@
+"""What a learner is given of a collection, and the bags by which each tag is judged."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from bagwise.bags import Array, Bags, Level
+from bagwise.collection.catalogue import Entry
+from bagwise.collection.contents import Collection
+from bagwise.collection.labels import Labels
+from bagwise.datasets.corpus import Corpus
+from bagwise.errors import BagwiseError
+from bagwise.names import credited_artists
+
+_FINEST_FIRST = ("file", "track", "album", "folder", "artist", "part")
+# What a fold keeps together, in order of preference: the first that makes two groups is used.
+_TIES: dict[str, Callable[[Entry], Iterable[str]]] = {
+    "artist": lambda e: credited_artists(e.artist) if e.artist_id else [f"/{e.album_id or e.name}"],
+    "album": lambda entry: [entry.album_id or entry.name],
+    "folder": lambda entry: [entry.folder or entry.name],
+    "file": lambda entry: [entry.name],
+}
+_TIES_OF_KIND = {"audio": ("artist", "album"), "images": ("folder",), "features": ()}
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The files that rows cover, without their silence.
+
+    Attributes:
+        files: (n_bags,) each bag's file in the collection.
+        levels: the stated wholes and parts, as rows of `bags`.
+        groups: (n_bags,) text; `unsplit` is the word for what a group keeps together.
+        evidence: the stated files, wholes and parts, each with the tags that it is evidence for.
+        granularities: (n_tags,) the kind of bag that is each tag's evidence.
+    """
+
+    tags: list[str]
+    bags: Bags
+    files: Array
+    names: Array
+    labels: Array
+    levels: list[Level]
+    groups: Array
+    unsplit: str
+    evidence: Level
+    granularities: list[str]
+
+    def first_bags(self, chosen: Array) -> Array:
+        """The bag in which each chosen member of the evidence begins."""
+        return self.bags.bag_of[[self.evidence.members[each][0] for each in chosen]]
+
+    def is_one_bag(self, chosen: Array) -> Array:
+        sizes = [len(self.evidence.members[each]) for each in chosen]
+        return self.bags.sizes[self.first_bags(chosen)] == sizes
+
+    def corpus(self, chosen: Array | None = None) -> Corpus:
+        """The evidence, or the `chosen` members of it, as a corpus to cross-validate."""
+        chosen = np.arange(len(self.evidence.members)) if chosen is None else chosen
+        level = Level([self.evidence.members[i] for i in chosen], self.evidence.labels[chosen])
+        firsts, is_file = self.first_bags(chosen), self.is_one_bag(chosen)
+        return Corpus(
+            bags=self.bags[firsts] if is_file.all() else level.gather(self.bags),
+            names=np.where(
+                is_file, self.names[firsts], self.names[firsts] + "#" + chosen.astype(str)
+            ),
+            tags=np.array(self.tags),
+            labels=level.labels.astype(float),
+            groups=self.groups[firsts],
+        )
+
+
+def training_set(collection: Collection, labels: Labels) -> Training:
+    """Load the features of what is covered. Refuses labels from which nothing can be learnt."""
+    is_covered = labels.is_stated.copy()
+    of_file = labels.files.copy()
+    for files, of_whole in zip(labels.wholes.members, labels.wholes.labels, strict=True):
+        is_covered[files] = True
+        # The whole itself is the negative: its files would count the same evidence twice.
+        of_file[np.ix_(files[~labels.is_stated[files]], of_whole == 0)] = np.nan
+    covered = collection.live_files[is_covered[collection.live_files]]
+    position = np.full(collection.layout.n_instances, -1)
+    rows = collection.live_rows(covered)
+    position[rows] = np.arange(len(rows))
+
+    wholes = [collection.layout.rows(files) for files in labels.wholes.members]
+    scopes = [*collection.layout.split(position), *(position[each] for each in wholes)]
+    scopes += [position[each] for each in labels.parts.members]
+    scopes = [each[each >= 0] for each in scopes]
+    of_scope = np.concatenate([labels.files, labels.wholes.labels, labels.parts.labels])
+    of_scope[[not len(each) for each in scopes]] = np.nan
+    _check_learnable(of_scope, labels.tags)
+
+    edges = np.cumsum([len(of_file), len(wholes), len(labels.parts.members)])
+    levels = [_known(scopes[a:b], of_scope[a:b]) for a, b in (edges[:2], edges[1:])]
+    judged, granularities = _best_evidence(of_scope, labels.granularities)
+    evidence = _known(scopes, judged)
+    bags = collection.store.load(covered)
+    unsplit, groups = _groups(collection, covered, [bags.bag_of[e] for e in evidence.members])
+    return Training(
+        tags=labels.tags,
+        bags=bags,
+        files=covered,
+        names=np.array(collection.names)[covered],
+        labels=of_file[covered],
+        levels=[level for level in levels if level.members],
+        groups=groups,
+        unsplit=unsplit,
+        evidence=evidence,
+        granularities=granularities,
+    )
+
+
+def _check_learnable(labels: Array, tags: Sequence[str]) -> None:
+    is_ever_present = (labels == 1).any(axis=0)
+    if not is_ever_present.any():
+        raise BagwiseError("No file that could be read has a tag. Fill in the sheet's tags column.")
+    if not (is_ever_present & (labels == 0).any(axis=0)).any():
+        raise BagwiseError(
+            f"Nothing is known to lack {tags[is_ever_present.argmax()]!r}, or any other tag, so "
+            "there is nothing to tell it from. Add whole files that have other tags, or list the "
+            "tag in an 'absent' column for files that lack it."
+        )
+
+
+def _known(members: Sequence[Array], labels: Array) -> Level:
+    kept = np.flatnonzero(~np.isnan(labels).all(axis=1))
+    return Level([members[each] for each in kept], labels[kept])
+
+
+def _best_evidence(labels: Array, granularities: dict[str, list[int]]) -> tuple[Array, list[str]]:
+    """Keep each tag's labels at the one granularity that has most of its rarer class.
+
+    Across granularities, the size of a bag alone would predict its tags.
+    """
+    names = [name for name in _FINEST_FIRST if granularities.get(name)]
+    counts = np.array(
+        [[(labels[granularities[name]] == side).sum(axis=0) for side in (1, 0)] for name in names]
+    )
+    best = (2 * counts.min(axis=1) + (counts[:, 0] > 0)).argmax(axis=0)
+    judged = np.full_like(labels, np.nan)
+    for at, name in enumerate(names):
+        cells = np.ix_(granularities[name], best == at)
+        judged[cells] = labels[cells]
+    return judged, [names[at] for at in best]
+
+
+def _groups(collection: Collection, files: Array, together: list[Array]) -> tuple[str, Array]:
+    """Tie bags by artist or folder, by equal content, and by lying in one whole."""
+    entries = [collection.entries[file] for file in files]
+    always = [
+        (bag, f"whole {at}")
+        for at, bags in enumerate(together)
+        if bags[0] != bags[-1]
+        for bag in np.unique(bags)
+    ]
+    if collection.digests:
+        always += [(bag, f"content {collection.digests[file]}") for bag, file in enumerate(files)]
+    for unsplit in (*_TIES_OF_KIND[collection.kind], "file"):
+        ties = [(bag, f"/{key}") for bag, e in enumerate(entries) for key in _TIES[unsplit](e)]
+        component = _components(len(files), [*always, *ties])
+        if component.max() > 0:
+            break
+    firsts = np.unique(component, return_index=True)[1]
+    return unsplit, np.array([entry.name for entry in entries])[firsts[component]]
+
+
+def _components(n_bags: int, ties: list[tuple[int, str]]) -> Array:
+    first: dict[str, int] = {}
+    pairs = np.array([(bag, first.setdefault(key, bag)) for bag, key in ties])
+    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(n_bags, n_bags))
+    return connected_components(graph, directed=False)[1]
