@@ -3,13 +3,12 @@
 Each `bench_*.py` has a `comparisons()` that yields `Comparison`s, measured side by side.
 """
 
-import os
 import time
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from bagwise.datasets.download import fetch
+from bagwise.datasets.download import fetch, identity
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def cpu_seconds(work, repeats=1):
 @cache
 def fetched(source):
     """A data set's verified folder, from `BAGWISE_MIRROR` or its URL."""
-    folder = Path(os.environ.get("BAGWISE_BENCH_DATA", "data/bench"), source.name)
+    folder = Path("data", "bench", f"{source.name}-{identity(source)[:16]}")
     if not folder.is_dir():
         fetch(source, folder)
     return folder

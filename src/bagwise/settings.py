@@ -23,11 +23,13 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, Mapping) else ():
+    def _catch_slips(cls, values: Any) -> Any:
+        for key, value in values.items() if isinstance(values, Mapping) else ():
             if key not in cls.model_fields:
                 hint = suggestion(str(key), cls.model_fields) if cls.model_fields else ""
                 raise ValueError(f"{key!r} is not a setting. {hint}".strip())
+            if isinstance(value, bool) and cls.model_fields[key].annotation in (int, float):
+                raise ValueError(f"{key} must be a number, not {value}.")
         return values
 
     @classmethod

@@ -82,7 +82,7 @@ def test_a_shared_gram_gives_the_same_model(learner):
 @pytest.mark.parametrize("learner", KERNEL_LEARNERS)
 def test_too_many_instances_are_refused_at_once(learner):
     bags = Bags.from_sizes(np.arange(40_000.0)[:, None], [20_000, 20_000])
-    with pytest.raises(BagwiseError, match="at most 30,000 instances.*Use Refiner"):
+    with pytest.raises(BagwiseError, match=r"at most 30,000 instances.*Use Refiner"):
         learner().fit(bags, [0, 1])
 
 

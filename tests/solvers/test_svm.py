@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -77,7 +79,7 @@ def test_bag_svm_reaches_cvxpys_optimum(seed, cost):
 
     weights = cp.Variable(40)
     multipliers = cp.multiply(signs, weights)
-    budgets = [cp.sum(multipliers[a:b]) <= cost for a, b in zip(offsets, offsets[1:], strict=False)]
+    budgets = [cp.sum(multipliers[a:b]) <= cost for a, b in pairwise(offsets)]
     objective = cp.Maximize(cp.sum(multipliers) - cp.quad_form(weights, gram, True) / 2)
     best = cp.Problem(objective, [multipliers >= 0, cp.sum(weights) == 0, *budgets]).solve(
         cp.CLARABEL

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from bagwise.errors import BagwiseError, suggestion
-from bagwise.learners import find_learner
+from bagwise.learners import find_learner, make_learner
 from bagwise.learners.base import BagLearner, Scaling, settings_of
 from bagwise.settings import Count, Fraction, Settings
 
@@ -42,9 +42,12 @@ class Entry(Settings):
     def from_row(cls, name: str, row: dict[str, Any], *, where: str) -> Self:
         """Validate a row of params.yaml, where the estimator's parameters stand among the rest."""
         try:
-            validator = settings_of(find_learner(CONTROLS.get(name, name))[0])
+            estimator, suffix = find_learner(CONTROLS.get(name, name))
+            if suffix and not row.keys() - {"tune", "jobs"}:
+                make_learner(name)  # with no settings to set it apart, a suffix must be a variant
         except BagwiseError as error:
             raise BagwiseError(f"{where}: {error}") from None
+        validator = settings_of(estimator)
         own = {key: row[key] for key in row.keys() & cls.model_fields.keys() - {"name", "settings"}}
         given = {key: value for key, value in row.items() if key not in own}
         for key in given.keys() - validator.model_fields.keys():

@@ -1,0 +1,17 @@
+"""Reproduce the studies in params.yaml: `snakemake --cores 2 [demo | STUDY...]`."""
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/features.smk"
+include: "workflow/rules/learn.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    """The studies under `run`."""
+    default_target: True
+    localrule: True
+    input:
+        workspace.results(workspace.default),
+    shell:
+        ALWAYS

@@ -1,0 +1,12 @@
+"""Write a generated data set."""
+
+from pathlib import Path
+from typing import Any
+
+from bagwise.datasets import find_dataset
+
+
+def run(output: Path, *, dataset: str, options: dict[str, Any]) -> None:
+    module = find_dataset(dataset)
+    output.mkdir()
+    module.generate(output, module.Options(**options))
