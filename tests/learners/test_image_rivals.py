@@ -64,6 +64,9 @@ def test_bag_comparisons_hold_across_tiles_and_blocks(sizes):
         for b in (a, a[::-1]):
             assert_allclose(bag_pairs.hausdorff(a, b), plain_hausdorff(a, b), atol=1e-6)
             assert_allclose(bag_pairs.summed_kernel(a, b, 0.3), plain_sums(a, b, 0.3), rtol=1e-5)
+        rests = [np.delete(x, i, 0) if len(x) > 1 else x for x in a for i in range(len(x))]
+        without = bag_pairs.hausdorff_without_each(a, a[:2])
+        assert_allclose(without, plain_hausdorff(rests, a[:2]), atol=1e-6)
         assert_allclose(bag_pairs.own_summed_kernel(a, 0.3), plain_sums(a, a, 0.3).diagonal())
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bagwise.bags import Array, Bags
-from bagwise.learners._whole_bags import WholeBagLearner, refuse_above
-from bagwise.solvers.bag_pairs import hausdorff
+from bagwise.learners._whole_bags import WholeBagLearner, batches, refuse_above
+from bagwise.solvers.bag_pairs import hausdorff, hausdorff_without_each
 from bagwise.solvers.medoids import k_medoids
 
 MAX_BAGS, MAX_INSTANCES = 20_000, 200_000
@@ -27,8 +27,27 @@ class MedoidLearner(WholeBagLearner):
         self.reach_ = np.where(distances.any(axis=0), distances.max(axis=0), 1).astype(float)
         return distances / self.reach_
 
-    def _distances(self, bags: Bags) -> Array:
-        return hausdorff(bags, Bags(self.medoid_instances_, self.medoid_offsets_)) / self.reach_
+    def _score_vectors(self, vectors: Array) -> Array:
+        raise NotImplementedError
+
+    def _score_batch(self, bags: Bags) -> Array:
+        return self._score_vectors(hausdorff(bags, self._medoids) / self.reach_)
+
+    def _score_instances(self, bags: Bags) -> Array:
+        """The instance that a bag would miss most gets the bag's score, and the others less.
+
+        A bag of one instance is far from every medoid, so scoring it as a bag would say little.
+        """
+        scores = []
+        for batch in batches(bags):
+            vectors = hausdorff_without_each(batch, self._medoids) / self.reach_
+            missed = -self._score_vectors(vectors)
+            scores.append(missed + (self._score_batch(batch) - batch.max(missed))[batch.bag_of])
+        return np.concatenate(scores)
+
+    @property
+    def _medoids(self) -> Bags:
+        return Bags(self.medoid_instances_, self.medoid_offsets_)
 
 
 def _cluster(bags: Bags, k: int) -> tuple[Bags, Array]:

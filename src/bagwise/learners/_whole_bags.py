@@ -1,6 +1,6 @@
 """What the learners that see only whole bags share."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,21 +8,21 @@ import numpy as np
 from bagwise.bags import Array, Bags
 from bagwise.errors import BagwiseError
 from bagwise.learners.base import BagLearner
+from bagwise.solvers.bag_pairs import runs
 
 Kept = TypeVar("Kept")
 
-_SCORED_AT_ONCE = 2048  # bags
+_SCORED_AT_ONCE = 2048  # instances; it bounds the kernel held while scoring
 
 
 class WholeBagLearner(BagLearner):
-    """A learner with no notion of an instance. It scores one as a bag that holds nothing else."""
+    """A learner with no notion of an instance. By default, it scores one as a bag of one."""
 
     def _score_batch(self, bags: Bags) -> Array:
         raise NotImplementedError
 
     def _score_bags(self, bags: Bags) -> Array:
-        starts = range(0, len(bags), _SCORED_AT_ONCE)
-        return np.concatenate([self._score_batch(bags[at : at + _SCORED_AT_ONCE]) for at in starts])
+        return np.concatenate([self._score_batch(batch) for batch in batches(bags)])
 
     def _score_instances(self, bags: Bags) -> Array:
         return self._score_bags(Bags.singletons(bags.instances))
@@ -38,9 +38,8 @@ class WholeBagLearner(BagLearner):
         return kept[name][2]
 
 
-def signs_of(labels: Array) -> Array:
-    """+1 for present, -1 for absent and 0 for unknown."""
-    return np.nan_to_num(2 * labels - 1)
+def batches(bags: Bags) -> Iterator[Bags]:
+    return (batch for _, batch in runs(bags, _SCORED_AT_ONCE))
 
 
 def refuse_above(limit: int, count: int, what: str, learner: BagLearner) -> None:

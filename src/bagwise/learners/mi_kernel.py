@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from bagwise.bags import Array, Bags
-from bagwise.learners._whole_bags import WholeBagLearner, refuse_above, signs_of
+from bagwise.learners._kernel import bag_signs
+from bagwise.learners._whole_bags import WholeBagLearner, refuse_above
 from bagwise.learners.base import estimator
 from bagwise.settings import Gamma, Positive
 from bagwise.solvers.bag_pairs import own_summed_kernel, summed_kernel
@@ -44,7 +45,7 @@ class MIKernelSVM(WholeBagLearner):
         refuse_above(MAX_TAGS, labels.shape[1], "tags", self)
         self.gamma_ = resolve_gamma(self.gamma, bags.instances)
         gram, norms = self._reused("gram", bags, self.gamma_, lambda: _gram(bags, self.gamma_))
-        weights, self.intercept_ = _tournament(gram, signs_of(labels).T, self.C, self.pair_share)
+        weights, self.intercept_ = _tournament(gram, bag_signs(labels), self.C, self.pair_share)
         kept = weights.any(axis=0)
         support = bags[kept]
         self.support_instances_, self.support_offsets_ = support.instances, support.offsets

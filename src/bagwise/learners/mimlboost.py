@@ -6,7 +6,8 @@ from scipy.sparse import csr_array
 
 from bagwise.bags import Array, Bags
 from bagwise.jit import vectorised
-from bagwise.learners._whole_bags import refuse_above, signs_of
+from bagwise.learners._kernel import bag_signs
+from bagwise.learners._whole_bags import refuse_above
 from bagwise.learners.base import BagLearner, estimator
 from bagwise.settings import Count
 from bagwise.solvers.binning import binned
@@ -36,7 +37,7 @@ class MIMLBoost(BagLearner):
         codes, edges = binned(bags.instances, _BINS)
         above_lowest = csr_array(codes)  # sparse features then cost only their entries
         owners = bags.bag_of[above_lowest.indices].astype(np.uint32)
-        signs = signs_of(labels)
+        signs = np.ascontiguousarray(bag_signs(labels).T)
         weights, rounds = np.abs(signs), []
         for _ in range(self.n_rounds):
             pulls = weights * signs / weights.sum()

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bagwise.bags import Array, Bags, BagsLike
+from bagwise.learners._kernel import bag_signs
 from bagwise.learners._medoid_distances import MedoidLearner
-from bagwise.learners._whole_bags import signs_of
 from bagwise.learners.base import estimator
 from bagwise.settings import Count, Fraction, Gamma, Positive
 from bagwise.solvers.kernels import rbf, resolve_gamma
@@ -13,7 +13,9 @@ from bagwise.solvers.svm import solve_svm
 
 @estimator
 class MIMLSVM(MedoidLearner):
-    """Gaussian SVMs on Hausdorff distances. An instance is scored as a bag of one.
+    """Gaussian SVMs on Hausdorff distances.
+
+    An instance is scored by how far its bag's score falls without it.
 
     Args:
         C: the SVMs' cost of a margin error.
@@ -46,13 +48,13 @@ class MIMLSVM(MedoidLearner):
             (vectors.shape, self.gamma_),
             lambda: rbf(vectors, vectors, self.gamma_, np.float32),
         )
-        machines = [solve_svm(gram, signs, self.C) for signs in signs_of(labels).T]
+        machines = [solve_svm(gram, signs, self.C) for signs in bag_signs(labels)]
         weights = np.column_stack([machine.weights for machine in machines])
         support = weights.any(axis=1)
         self.support_vectors_, self.dual_coef_ = vectors[support], weights[support]
         self.intercept_ = np.array([machine.bias for machine in machines])
         self.always_tagged_ = bool((labels == 1).any(axis=1).all())
 
-    def _score_batch(self, bags: Bags) -> Array:
-        kernel = rbf(self._distances(bags), self.support_vectors_, self.gamma_)
+    def _score_vectors(self, vectors: Array) -> Array:
+        kernel = rbf(vectors, self.support_vectors_, self.gamma_)
         return kernel @ self.dual_coef_ + self.intercept_

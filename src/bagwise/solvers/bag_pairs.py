@@ -6,27 +6,21 @@ import numpy as np
 
 from bagwise.bags import Array, Bags
 from bagwise.jit import compiled, vectorised
-from bagwise.solvers.kernels import rbf, row_blocks
+from bagwise.solvers.kernels import bag_maxima, rbf, row_blocks
 
 _TILE = 768  # instances a side: large enough for GEMM, small enough for the cache
 
 
 def hausdorff(a: Bags, b: Bags) -> Array:
     """(len(a), len(b)): how far an instance of either bag can be from all of the other's."""
-    centre = b.instances.mean(axis=0, dtype=float)
     squares = np.empty((len(a), len(b)), np.float32)
-    for columns, right in _runs(b):
-        targets = right.instances - centre
-        target_norms = np.einsum("ij,ij->i", targets, targets)
-        for rows, left in _runs(a, start=columns.start if a is b else 0):
-            farthest = np.zeros((len(left), len(right)))
-            nearest = np.full((len(left), right.n_instances), np.inf)
-            for block in row_blocks(left.n_instances, right.n_instances):
-                points = left.instances[block] - centre
-                norms = np.einsum("ij,ij->i", points, points)
-                products, owners = points @ targets.T, left.bag_of[block]
-                _extremes(products, norms, target_norms, owners, right.offsets, farthest, nearest)
-            squares[rows, columns] = np.maximum(farthest, right.max(nearest.T).T)
+    for columns, right in runs(b, _TILE):
+        for rows, left in runs(a, _TILE, start=columns.start if a is b else 0):
+            outward, nearest, _, _ = _nearest(left, right, runners_up=False)
+            squares[rows, columns] = np.maximum(
+                bag_maxima(outward, left.offsets),
+                np.maximum.reduceat(nearest, right.offsets[:-1], 1),
+            )
             if a is b:
                 squares[columns, rows] = squares[rows, columns].T
     if a is b:
@@ -34,11 +28,33 @@ def hausdorff(a: Bags, b: Bags) -> Array:
     return np.sqrt(squares, out=squares)
 
 
+def hausdorff_without_each(a: Bags, b: Bags) -> Array:
+    """(a.n_instances, len(b)): `hausdorff` once that instance has left its bag, if others stay."""
+    squares = np.empty((a.n_instances, len(b)), np.float32)
+    for columns, right in runs(b, _TILE):
+        for rows, left in runs(a, _TILE):
+            outward, nearest, second, which = _nearest(left, right, runners_up=True)
+            inward = right.max(nearest.T).T[left.bag_of]
+            second = np.where(np.isfinite(second), second, nearest)
+            np.maximum.at(inward, (which, right.bag_of), second)
+            # The farthest of the others is the bag's farthest, unless that is this one alone.
+            farthest = left.max(outward)[left.bag_of]
+            is_alone = outward == farthest
+            is_alone &= (left.sum(is_alone * 1) == 1)[left.bag_of]
+            is_alone &= (left.sizes > 1)[left.bag_of, None]
+            others = left.max(np.where(is_alone, 0, outward))[left.bag_of]
+            first = a.offsets[rows.start]
+            squares[first : first + left.n_instances, columns] = np.maximum(
+                inward, np.where(is_alone, others, farthest)
+            )
+    return np.sqrt(squares, out=squares)
+
+
 def summed_kernel(a: Bags, b: Bags, gamma: float) -> Array:
     """(len(a), len(b)): the Gaussian kernel, summed over all pairs of two bags' instances."""
     sums = np.empty((len(a), len(b)), np.float32)
-    for columns, right in _runs(b):
-        for rows, left in _runs(a, start=columns.start if a is b else 0):
+    for columns, right in runs(b, _TILE):
+        for rows, left in runs(a, _TILE, start=columns.start if a is b else 0):
             by_instance = np.zeros((len(left), right.n_instances))
             for block in row_blocks(left.n_instances, right.n_instances):
                 kernel = rbf(left.instances[block], right.instances, gamma, np.float32)
@@ -58,37 +74,64 @@ def own_summed_kernel(bags: Bags, gamma: float) -> Array:
     return sums
 
 
-def _runs(bags: Bags, start: int = 0) -> Iterator[tuple[slice, Bags]]:
-    """Consecutive bags from `start` on, as many at a time as fill a tile."""
+def runs(bags: Bags, n_instances: int, start: int = 0) -> Iterator[tuple[slice, Bags]]:
+    """Consecutive bags from `start` on, as many at a time as hold `n_instances`, or one."""
     while start < len(bags):
         first = bags.offsets[start]
-        stop = max(start + 1, int(np.searchsorted(bags.offsets, first + _TILE, "right")) - 1)
+        stop = max(start + 1, int(np.searchsorted(bags.offsets, first + n_instances, "right")) - 1)
         offsets = bags.offsets[start : stop + 1]
         yield slice(start, stop), Bags(bags.instances[first : offsets[-1]], offsets - first)
         start = stop
 
 
+def _nearest(left: Bags, right: Bags, *, runners_up: bool) -> tuple[Array, Array, Array, Array]:
+    """Least squared distances from left instances to right bags, and left bags to right instances.
+
+    With `runners_up`, also the latter's second least, and which left instance is the nearest.
+    """
+    centre = right.instances.mean(axis=0, dtype=float)
+    targets = right.instances - centre
+    target_norms = np.einsum("ij,ij->i", targets, targets)
+    outward = np.empty((left.n_instances, len(right)))
+    nearest = np.full((len(left), right.n_instances), np.inf)
+    second = np.full(nearest.shape if runners_up else (0, 0), np.inf)
+    which = np.zeros(second.shape, np.int64)
+    for block in row_blocks(left.n_instances, right.n_instances):
+        points = left.instances[block] - centre
+        norms, owners = np.einsum("ij,ij->i", points, points), left.bag_of[block]
+        squares = points @ targets.T
+        _least_by_bag(squares, norms, target_norms, right.offsets, outward[block])
+        _least_by_owner(squares, owners, block.start, nearest, second, which)
+    return outward, nearest, second, which
+
+
 @vectorised
-def _extremes(
-    products: Array,
-    norms: Array,
-    target_norms: Array,
-    owners: Array,
-    offsets: Array,
-    farthest: Array,
-    nearest: Array,
+def _least_by_bag(
+    products: Array, norms: Array, target_norms: Array, offsets: Array, least: Array
 ) -> None:
-    """Fold a block of squared distances into both directions' running extremes."""
-    for point, owner in enumerate(owners):
-        row, closest = products[point], nearest[owner]
+    """Turn `products` into squared distances, and find each row's least in each bag of columns."""
+    for point, row in enumerate(products):
         for target in range(len(row)):
-            row[target] = norms[point] + target_norms[target] - 2 * row[target]
-            closest[target] = min(closest[target], row[target])
+            row[target] = max(norms[point] + target_norms[target] - 2 * row[target], 0.0)
         for bag in range(len(offsets) - 1):
-            least = np.inf
+            lowest = np.inf
             for target in range(np.uint64(offsets[bag]), np.uint64(offsets[bag + 1])):
-                least = min(least, row[target])
-            farthest[owner, bag] = max(farthest[owner, bag], least)
+                lowest = min(lowest, row[target])
+            least[point, bag] = lowest
+
+
+@vectorised
+def _least_by_owner(
+    squares: Array, owners: Array, first: int, nearest: Array, second: Array, which: Array
+) -> None:
+    for point, owner in enumerate(owners):
+        for target in range(second.shape[1]):
+            square, least = squares[point, target], nearest[owner, target]
+            second[owner, target] = min(second[owner, target], max(square, least))
+            if square < least:
+                which[owner, target] = first + point
+        for target in range(squares.shape[1]):
+            nearest[owner, target] = min(nearest[owner, target], squares[point, target])
 
 
 @compiled

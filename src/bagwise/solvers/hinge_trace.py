@@ -20,7 +20,7 @@ _STIFFNESS = 0.15  # of the ties to both copies; it affects only the speed
 
 
 class HingeTrace:
-    """One set of points and signs (+1, -1, or 0 to leave out). Each solve starts from the last."""
+    """Points and their (n_tags, n_points) signs, 0 for unknown. Each solve starts from the last."""
 
     def __init__(self, points: Array, signs: Array) -> None:
         self._centre = points.mean(axis=0, dtype=float)
@@ -28,10 +28,10 @@ class HingeTrace:
         spreads, self._axes = np.linalg.eigh(centred.T @ centred)
         self._spreads = np.maximum(spreads, 0)
         self._points = (centred @ self._axes).astype(np.float32)
-        self._signs = np.ascontiguousarray(signs.T, np.float32)
+        self._signs = np.ascontiguousarray(signs, np.float32)
         self._scores = np.zeros_like(self._signs)
         self._pulls = np.zeros_like(self._signs)
-        self._weights = np.zeros((signs.shape[1], points.shape[1]))
+        self._weights = np.zeros((len(signs), points.shape[1]))
         self._weight_pulls = np.zeros_like(self._weights)
 
     def solve(self, alpha: float, tol: float, max_iter: int) -> tuple[Array, Array, int]:
