@@ -108,9 +108,7 @@ def true_pixels(photos: Photos, region_maps: Sequence[Array]) -> Array | None:
     counts = []
     for path, regions in zip(photos.masks, region_maps, strict=True):
         mask = read_mask(path, photos.colours)
-        counts.append(
-            histograms(resize_regions(regions, mask.shape), mask, len(photos.tags) + 1, 1)
-        )
+        counts.append(histograms(resize_regions(regions, mask.shape), mask, len(photos.tags) + 1))
     return np.concatenate(counts)[:, 1:].astype(np.int64)
 
 

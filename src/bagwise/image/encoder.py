@@ -54,5 +54,5 @@ def pool_tokens(tokens: Array, regions: Array) -> Array:
     patch_of = np.add.outer(
         np.arange(height) * rows // height * columns, np.arange(width) * columns // width
     )
-    cover = histograms(regions, patch_of.astype(np.int32), rows * columns, 1)
+    cover = histograms(regions, patch_of.astype(np.int32), rows * columns)
     return cover / cover.sum(axis=1, keepdims=True) @ tokens.reshape(rows * columns, -1)

@@ -33,7 +33,7 @@ def extended_features(lab: Array, regions: Array, stride: int) -> Array:
     binned = [*_gradients(lab[0], stride), *_patterns(lab, stride)]
     return np.hstack(
         [
-            shares(histograms(regions, colour_bins(lab), COLOURS, 1)),
+            shares(histograms(regions, colour_bins(lab), COLOURS)),
             *(shares(histograms(regions, bins, count, stride)) for bins, count in binned),
             np.hstack(moments(regions, balance(filter_bank(lab, stride)), stride)) / 3,
             _place_and_shape(regions),
@@ -65,9 +65,9 @@ def _place_and_shape(regions: Array) -> Array:
     height, width = regions.shape
     rows = np.arange(height, dtype=np.int32) * _ROWS // height
     columns = np.abs(2 * np.arange(width, dtype=np.int32) + 1 - width) * _COLUMNS // width
-    places = histograms(regions, np.add.outer(rows * _COLUMNS, columns), _ROWS * _COLUMNS, 1)
+    places = histograms(regions, np.add.outer(rows * _COLUMNS, columns), _ROWS * _COLUMNS)
     areas = places.sum(axis=1)
-    _, extents = moments(regions, np.indices(regions.shape, np.float32), 1)
+    _, extents = moments(regions, np.indices(regions.shape, np.float32))
     return np.column_stack(
         [
             shares(places),

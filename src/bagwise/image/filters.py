@@ -37,11 +37,11 @@ def gaussian(
     plane: Array, scale: float, orders: tuple[int, int] = (0, 0), stride: int = 1
 ) -> Array:
     """A Gaussian blur, or its derivative of the given orders down and across. Edges repeat."""
-    return _correlate(plane, _taps(scale, orders[0]), _taps(scale, orders[1]), stride)
+    return _correlate(plane, taps(scale, orders[0]), taps(scale, orders[1]), stride)
 
 
 @cache
-def _taps(scale: float, order: int) -> Array:
+def taps(scale: float, order: int) -> Array:
     """Weights from left to right."""
     radius = int(TRUNCATE * scale + 0.5)
     at = np.arange(-radius, radius + 1) / scale

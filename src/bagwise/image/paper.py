@@ -11,5 +11,5 @@ from bagwise.image.textons import texton_map
 def paper_features(lab: Array, regions: Array, vocabulary: Array, stride: int) -> Array:
     """(n_regions, textons + colours) square roots of shares."""
     textons = histograms(regions, texton_map(lab, vocabulary, stride), len(vocabulary), stride)
-    colours = histograms(regions, colour_bins(lab), COLOURS, 1)
+    colours = histograms(regions, colour_bins(lab), COLOURS)
     return np.hstack([shares(textons), shares(colours)])

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL.Image import Transpose
 
 from bagwise.bags import Array
 from bagwise.errors import BagwiseError
@@ -25,7 +26,14 @@ if Image.MAX_IMAGE_PIXELS is not None:
 _NOT_PICTURES = {"BUFR", "EPS", "GRIB", "HDF5", "IPTC", "MPEG", "PALM", "PDF", "WMF"}
 # Photos that Pillow does not decode, which are better skipped with a reason than passed over.
 _UNDECODED = {".heic", ".heif", ".jxl", ".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf"}
-_QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations
+# What sets a photo of each EXIF orientation upright.
+_FLIPS = {2: Transpose.FLIP_LEFT_RIGHT, 3: Transpose.ROTATE_180, 4: Transpose.FLIP_TOP_BOTTOM}
+_SIDEWAYS = {
+    5: Transpose.TRANSPOSE,
+    6: Transpose.ROTATE_270,
+    7: Transpose.TRANSVERSE,
+    8: Transpose.ROTATE_90,
+}
 
 
 @cache
@@ -38,18 +46,17 @@ def image_suffixes() -> frozenset[str]:
 def read_image(path: Path | str, max_pixels: int = WORKING_PIXELS) -> Array:
     """(height, width, 3) uint8 of at most `max_pixels`. Transparent parts lie on white."""
     with _opened(Path(path)) as file:
-        file.draft(None, working_size(file.size, max_pixels))
-        ImageOps.exif_transpose(file, in_place=True)
-        image = reduce(_in_eight_bits(file), max_pixels)
-        return np.asarray(_in_srgb(image, file.info.get("icc_profile")))
+        file.draft(None, _working_size(file.size, max_pixels))
+        file.load()
+        image = _in_srgb(_reduced(_in_eight_bits(file), max_pixels), file.info.get("icc_profile"))
+        turn = _turn(file)
+        return np.asarray(image if turn is None else image.transpose(turn))
 
 
 def image_shape(path: Path | str) -> tuple[int, int]:
     """The upright image's full height and width."""
     with _opened(Path(path)) as file:
-        # Pillow itself turns a TIFF, and reports its size so.
-        turn = file.format != "TIFF" and file.getexif().get(ExifTags.Base.Orientation)
-        return file.size if turn in _QUARTER_TURNS else (file.height, file.width)
+        return file.size if _turn(file) in _SIDEWAYS.values() else (file.height, file.width)
 
 
 def as_rgb(pixels: ArrayLike, max_pixels: int = WORKING_PIXELS) -> Array:
@@ -66,18 +73,18 @@ def as_rgb(pixels: ArrayLike, max_pixels: int = WORKING_PIXELS) -> Array:
             f"{array.min()} to {array.max()}. Scale them first."
         )
     image = Image.fromarray(_bytes(array[..., 0] if array.shape[2:] == (1,) else array, white))
-    return np.asarray(_in_srgb(reduce(image, max_pixels), None))
+    return np.asarray(_in_srgb(_reduced(image, max_pixels), None))
 
 
-def working_size(size: tuple[int, int], max_pixels: int) -> tuple[int, int]:
+def _working_size(size: tuple[int, int], max_pixels: int) -> tuple[int, int]:
     """The largest size of the same proportions, up to `size`, within `max_pixels`."""
     scale = min(1.0, math.sqrt(max_pixels / math.prod(size)))
     first, second = (min(max_pixels, max(1, int(side * scale + 1e-6))) for side in size)
     return first, second
 
 
-def reduce(image: Image.Image, max_pixels: int) -> Image.Image:
-    size = working_size(image.size, max_pixels)
+def _reduced(image: Image.Image, max_pixels: int) -> Image.Image:
+    size = _working_size(image.size, max_pixels)
     return image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
 
 
@@ -91,7 +98,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             if file.width * file.height > PIXEL_LIMIT:
                 raise Image.DecompressionBombError
             yield file
-    except Image.DecompressionBombError:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise BagwiseError(
             f"{path}: it has more than {PIXEL_LIMIT:,} pixels. Save a smaller copy."
         ) from None
@@ -110,6 +117,15 @@ def _why_unidentified(path: Path) -> str:
     return "it is not an image that Pillow can read."
 
 
+def _turn(file: Image.Image) -> Transpose | None:
+    if file.format == "TIFF":  # Pillow turns these itself
+        return None
+    try:
+        return (_FLIPS | _SIDEWAYS).get(file.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # Viewers show a photo whose EXIF is broken as if it had none.
+        return None
+
+
 def _in_eight_bits(image: Image.Image) -> Image.Image:
     """The image in a mode that can be resampled, with eight bits a channel."""
     if image.mode.startswith("I"):
@@ -117,9 +133,8 @@ def _in_eight_bits(image: Image.Image) -> Image.Image:
     if image.mode == "F":
         values = np.nan_to_num(np.asarray(image), posinf=0, neginf=0)
         return Image.fromarray(_bytes(values, max(1.0, values.max())))
-    if image.has_transparency_data:
-        return image.convert("RGBA")
-    return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
+    modes = ("RGBA",) if image.has_transparency_data else ("RGB", "L", "CMYK")
+    return image if image.mode in modes else image.convert(modes[0])
 
 
 def _bytes(values: Array, white: float) -> Array:
@@ -136,7 +151,7 @@ def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
         try:
             return ImageCms.applyTransform(image, _to_srgb(profile, image.mode)) or image
         except ImageCms.PyCMSError:
-            pass  # Viewers, too, show an image whose profile is broken as if it had none.
+            pass  # As with broken EXIF.
     return image.convert("RGB")
 
 

@@ -30,41 +30,51 @@ def shares(counts: Array) -> Array:
     return np.sqrt(counts / np.where(totals > 0, totals, 1))
 
 
-@compiled
 def border_lengths(regions: Array) -> Array:
     """(n, n), symmetric: how many pairs of adjacent pixels lie across two regions."""
-    count = np.int64(regions.max()) + 1
-    lengths = np.zeros((count, count))
-    for y in range(regions.shape[0]):
-        for x in range(regions.shape[1]):
-            here = regions[y, x]
-            for there in (regions[max(y - 1, 0), x], regions[y, max(x - 1, 0)]):
-                if here != there:
-                    lengths[here, there] += 1
-                    lengths[there, here] += 1
-    return lengths
+    lengths = np.zeros((count_regions(regions),) * 2)
+    _count_borders(regions.astype(np.int32, copy=False), lengths)
+    return lengths + lengths.T
 
 
-@compiled
-def histograms(regions: Array, bins: Array, n_bins: int, stride: int) -> Array:
+def histograms(regions: Array, bins: Array, n_bins: int, stride: int = 1) -> Array:
     """(n_regions, n_bins) counts, where `bins` has a value for every `stride`th pixel each way."""
-    counts = np.zeros((np.int64(regions.max()) + 1, n_bins))
-    for y in range(bins.shape[0]):
-        for x in range(bins.shape[1]):
-            counts[regions[y * stride, x * stride], bins[y, x]] += 1
+    counts = np.zeros((count_regions(regions), n_bins))
+    _count_bins(regions, bins.astype(np.int32, copy=False), stride, counts)
     return counts
 
 
-@compiled
-def moments(regions: Array, planes: Array, stride: int) -> tuple[Array, Array]:
+def moments(regions: Array, planes: Array, stride: int = 1) -> tuple[Array, Array]:
     """Each region's mean and deviation of (n_planes, height, width) values, as in `histograms`."""
-    areas = histograms(regions, np.zeros(planes.shape[1:], np.uint8), 1, stride)
-    sums, squares = np.zeros((2, len(areas), len(planes)))
+    sums = np.zeros((3, count_regions(regions), len(planes)))
+    _add_powers(regions, planes, stride, sums)
+    means, mean_squares = sums[1:] / np.maximum(sums[0], 1)
+    return means, np.sqrt(np.maximum(mean_squares - means**2, 0))
+
+
+@compiled
+def _count_borders(regions: Array, lengths: Array) -> None:
+    for y in range(regions.shape[0]):
+        for x in range(regions.shape[1]):
+            for other in (regions[max(y - 1, 0), x], regions[y, max(x - 1, 0)]):
+                if other != regions[y, x]:
+                    lengths[regions[y, x], other] += 1
+
+
+@compiled
+def _count_bins(regions: Array, bins: Array, stride: int, counts: Array) -> None:
+    for y in range(bins.shape[0]):
+        for x in range(bins.shape[1]):
+            counts[regions[y * stride, x * stride], bins[y, x]] += 1
+
+
+@compiled
+def _add_powers(regions: Array, planes: Array, stride: int, sums: Array) -> None:
     for y in range(planes.shape[1]):
         for x in range(planes.shape[2]):
             region = regions[y * stride, x * stride]
             for plane in range(len(planes)):
-                sums[region, plane] += planes[plane, y, x]
-                squares[region, plane] += np.float64(planes[plane, y, x]) ** 2
-    means = sums / np.maximum(areas, 1)
-    return means, np.sqrt(np.maximum(squares / np.maximum(areas, 1) - means**2, 0))
+                value = np.float64(planes[plane, y, x])
+                sums[0, region, plane] += 1
+                sums[1, region, plane] += value
+                sums[2, region, plane] += value * value

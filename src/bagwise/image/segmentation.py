@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from bagwise.bags import Array
 from bagwise.image.colour import to_lab
 from bagwise.image.reading import as_rgb
-from bagwise.image.regions import border_lengths, resize_regions
+from bagwise.image.regions import border_lengths, count_regions, resize_regions
 from bagwise.image.settings import SegmentSettings
 from bagwise.image.superpixels import cores, superpixels
 from bagwise.jit import compiled
@@ -22,6 +22,7 @@ _SMOOTHEST_GRAIN = 0.5  # Lab units; below this, grain is the camera's noise
 # A superpixel's rim is mixed with what lies beyond it, so it counts only where there is no core.
 _RIM, _RIM_WEIGHT = 2, 1e-3
 _LEAST_AFFINITY = 1e-6  # keeps a superpixel that is like no other in the graph
+_ALIKE = 2.0  # more than any union can gain
 
 
 def segment(rgb: ArrayLike, settings: SegmentSettings | None = None) -> Array:
@@ -37,7 +38,7 @@ def segment(rgb: ArrayLike, settings: SegmentSettings | None = None) -> Array:
 def segment_lab(lab: Array, settings: SegmentSettings) -> Array:
     """`segment` for an image that is in Lab and at the working size."""
     patches = superpixels(lab, settings.superpixels, settings.compactness)
-    looks, areas = _looks(lab, patches, cores(patches, _RIM))
+    looks, areas = _looks(lab, patches)
     affinity = _affinity(looks, border_lengths(patches))
     owners = merge(affinity, looks, areas, settings.regions, settings.least_contrast)
     return np.unique(owners, return_inverse=True)[1].astype(np.uint8).take(patches)
@@ -52,30 +53,30 @@ def _affinity(looks: Array, borders: Array) -> Array:
     return borders
 
 
-@compiled
-def _looks(lab: Array, patches: Array, is_core: Array) -> tuple[Array, Array]:
+def _looks(lab: Array, patches: Array) -> tuple[Array, Array]:
     """Each superpixel's weighted mean colour and grain, and the area that they were taken from."""
-    looks, areas = np.zeros((patches.max() + 1, 4)), np.zeros(patches.max() + 1)
+    sums, areas = np.zeros((count_regions(patches), 4)), np.zeros(count_regions(patches))
+    _add_looks(lab, patches, cores(patches, _RIM), sums, areas)
+    lightness, a, b, grain = sums.T / areas
+    graininess = _GRAIN_WEIGHT * np.log(grain + _SMOOTHEST_GRAIN)
+    return np.column_stack([lightness, _CHROMA_WEIGHT * a, _CHROMA_WEIGHT * b, graininess]), areas
+
+
+@compiled
+def _add_looks(lab: Array, patches: Array, is_core: Array, sums: Array, areas: Array) -> None:
     for y in range(patches.shape[0]):
         for x in range(patches.shape[1]):
             patch, above, left = patches[y, x], max(y - 1, 0), max(x - 1, 0)
             weight = 1.0 if is_core[y, x] else _RIM_WEIGHT
             areas[patch] += weight
             for channel in range(3):
-                looks[patch, channel] += weight * lab[channel, y, x]
+                sums[patch, channel] += weight * lab[channel, y, x]
             if is_core[y, x]:
                 down = abs(lab[0, y, x] - lab[0, above, x]) * is_core[above, x]
                 across = abs(lab[0, y, x] - lab[0, y, left]) * is_core[y, left]
-                looks[patch, 3] += (down + across) / 2
-    for patch, area in enumerate(areas):
-        looks[patch, 0] /= area
-        looks[patch, 1] *= _CHROMA_WEIGHT / area
-        looks[patch, 2] *= _CHROMA_WEIGHT / area
-        looks[patch, 3] = _GRAIN_WEIGHT * np.log(looks[patch, 3] / area + _SMOOTHEST_GRAIN)
-    return looks, areas
+                sums[patch, 3] += (down + across) / 2
 
 
-@compiled
 def merge(affinity: Array, looks: Array, areas: Array, most: int, least_contrast: float) -> Array:
     """Each node's group, named by its first node, once at most `most` groups are left.
 
@@ -83,31 +84,37 @@ def merge(affinity: Array, looks: Array, areas: Array, most: int, least_contrast
     mean `looks` differ by less than `least_contrast` go first, and join however few are left.
     """
     links, looks, areas = affinity.copy(), looks.copy(), areas.copy()
-    degrees, owners = links.sum(axis=1), np.arange(len(links))
-    pairs = np.argwhere(np.triu(links, 1))
-    worth, n_pairs = np.full(len(pairs), np.nan), len(pairs)
-    for n_groups in range(len(links), 1, -1):
-        for pair in range(n_pairs):
-            if np.isnan(worth[pair]):
-                worth[pair] = _worth(links, degrees, looks, pairs[pair], least_contrast)
-        best = worth[:n_pairs].argmax()
-        if n_groups <= most and worth[best] < 2:
-            break
-        kept, gone = pairs[best]
+    pairs = np.column_stack(np.nonzero(np.triu(links, 1)))
+    owners = np.arange(len(links))
+    _merge(links, links.sum(axis=1), looks, areas, pairs, owners, most, float(least_contrast))
+    return owners
 
-        # The pairs of `gone` pass to `kept`, unless it has them already.
-        remaining = 0
+
+@compiled
+def _merge(
+    links: Array,
+    degrees: Array,
+    looks: Array,
+    areas: Array,
+    pairs: Array,
+    owners: Array,
+    most: int,
+    least_contrast: float,
+) -> None:
+    worth, n_pairs = np.empty(len(pairs)), len(pairs)
+    kept = -1
+    for n_groups in range(len(links), 1, -1):
+        best = 0
         for pair in range(n_pairs):
             first, second = pairs[pair, 0], pairs[pair, 1]
-            if gone == first or gone == second:
-                other = first + second - gone
-                if other == kept or links[kept, other] > 0:
-                    continue
-                first, second = min(kept, other), max(kept, other)
-            pairs[remaining, 0], pairs[remaining, 1] = first, second
-            worth[remaining] = np.nan if kept == first or kept == second else worth[pair]
-            remaining += 1
-        n_pairs = remaining
+            if kept in (-1, first, second):
+                worth[pair] = _worth(links, degrees, looks, first, second, least_contrast)
+            if worth[pair] > worth[best]:
+                best = pair
+        if n_groups <= most and worth[best] < _ALIKE:
+            return
+        kept, gone = pairs[best, 0], pairs[best, 1]
+        n_pairs = _hand_over(pairs[:n_pairs], worth, links[kept], kept, gone)
 
         within = links[kept, kept] + links[gone, gone] + 2 * links[kept, gone]
         for node in range(len(links)):
@@ -118,21 +125,36 @@ def merge(affinity: Array, looks: Array, areas: Array, most: int, least_contrast
         links[kept, kept] = within
         degrees[kept] += degrees[gone]
         areas[kept] += areas[gone]
+        share = areas[gone] / areas[kept]
         for trait in range(looks.shape[1]):
-            looks[kept, trait] += (looks[gone, trait] - looks[kept, trait]) * (
-                areas[gone] / areas[kept]
-            )
-    return owners
+            looks[kept, trait] += share * (looks[gone, trait] - looks[kept, trait])
 
 
 @compiled
-def _worth(links: Array, degrees: Array, looks: Array, pair: Array, least_contrast: float) -> float:
-    """From 2 up for a pair that looks alike; else the gain in normalized association, at most 1."""
-    a, b = pair[0], pair[1]
+def _hand_over(pairs: Array, worth: Array, kept_links: Array, kept: int, gone: int) -> int:
+    """Pass the pairs of `gone` to `kept`, unless it has them already; return how many are left."""
+    left = 0
+    for pair in range(len(pairs)):
+        first, second = pairs[pair, 0], pairs[pair, 1]
+        if gone in (first, second):
+            other = first + second - gone
+            if other == kept or kept_links[other] > 0:
+                continue
+            first, second = min(kept, other), max(kept, other)
+        pairs[left, 0], pairs[left, 1], worth[left] = first, second, worth[pair]
+        left += 1
+    return left
+
+
+@compiled
+def _worth(
+    links: Array, degrees: Array, looks: Array, a: int, b: int, least_contrast: float
+) -> float:
+    """Above `_ALIKE` for a pair that looks alike; else the gain in normalized association."""
     squares = 0.0
     for trait in range(looks.shape[1]):
         squares += (looks[a, trait] - looks[b, trait]) ** 2
     if np.sqrt(squares) < least_contrast:
-        return 2 + least_contrast - np.sqrt(squares)
+        return _ALIKE + least_contrast - np.sqrt(squares)
     joined = (links[a, a] + links[b, b] + 2 * links[a, b]) / (degrees[a] + degrees[b])
     return joined - links[a, a] / degrees[a] - links[b, b] / degrees[b]

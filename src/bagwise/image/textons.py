@@ -16,7 +16,7 @@ from bagwise.image.filters import filter_bank
 from bagwise.image.photographs import bundled
 from bagwise.image.reading import read_image
 from bagwise.image.settings import VocabularySettings
-from bagwise.jit import vectorised
+from bagwise.jit import compiled
 
 SHIPPED = Path(__file__).with_name("vocabulary.npy")
 
@@ -30,7 +30,7 @@ _ROUNDS = 20
 # Colour has a histogram of its own; at full weight it would take most of the vocabulary.
 _COLOUR_WEIGHTS = np.array([0.02, 0.045, 0.045], np.float32)[:, None, None]
 _FAINT = np.float32(0.7)  # Lab units; stronger responses count by their logarithm
-_PIXELS_AT_ONCE = 128  # their products with every texton stay in the processor's cache
+_PIXELS_AT_ONCE = 256  # their products with every texton stay in the processor's cache
 
 
 def learn_vocabulary(settings: VocabularySettings) -> Array:
@@ -86,18 +86,21 @@ def _tinted(lab: Array, rng: np.random.Generator) -> Array:
     return np.stack([lab[0], chroma.real, chroma.imag], dtype=np.float32)
 
 
-@vectorised
 def _nearest(points: Array, centres: Array) -> Array:
     """The nearest of (k, d) centres to each column of (d, n) points."""
-    half_norms = (centres**2).sum(axis=1) / np.float32(2)
-    found = np.zeros(points.shape[1], np.int32)
+    half_norms = (centres**2).sum(axis=1) / 2
+    found, best = np.zeros(points.shape[1], np.int32), np.full(points.shape[1], -np.inf, np.float32)
     for start in range(0, points.shape[1], _PIXELS_AT_ONCE):
-        block = np.ascontiguousarray(points[:, start : start + _PIXELS_AT_ONCE])
-        products = centres @ block
-        best, chosen = np.full(block.shape[1], -np.inf, np.float32), found[start:]
-        for centre, half_norm in enumerate(half_norms):
-            for at in range(len(best)):
-                score = products[centre, at] - half_norm
-                chosen[at] = np.int32(centre) if score > best[at] else chosen[at]
-                best[at] = max(score, best[at])
+        block = slice(start, start + _PIXELS_AT_ONCE)
+        _keep_best(centres @ points[:, block], half_norms, best[block], found[block])
     return found
+
+
+@compiled
+def _keep_best(products: Array, half_norms: Array, best: Array, found: Array) -> None:
+    for centre in range(len(products)):
+        half_norm = half_norms[centre]
+        for at in range(len(best)):
+            score = products[centre, at] - half_norm
+            found[at] = np.int32(centre) if score > best[at] else found[at]
+            best[at] = max(score, best[at])

@@ -1,0 +1,65 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from bagwise import BagwiseError
+from bagwise.image import ImageSettings, describe_image
+from bagwise.image.describe import prepare
+from bagwise.image.encoder import patch_tokens, pool_tokens
+
+TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+
+
+def random_model(folder, kind, **config):
+    pytest.importorskip("torch")
+    transformers = pytest.importorskip("transformers")
+    config = transformers.AutoConfig.for_model(kind, **config)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    preprocessor = {"image_processor_type": "BitImageProcessor"}
+    (folder / "preprocessor_config.json").write_text(json.dumps(preprocessor))
+    return str(folder)
+
+
+@pytest.mark.parametrize("kind", ["dinov2", "dinov2_with_registers", "vit"])
+def test_a_model_in_a_folder_describes_regions(photo, tmp_path, kind):
+    settings = ImageSettings.preset("pretrained", random_model(tmp_path, kind, **TINY))
+    for pixels in (photo, photo[:1, :1], photo[:1], photo[:3, :3]):
+        Image.fromarray(pixels).save(tmp_path / "a.png")
+        described = describe_image(tmp_path / "a.png", settings)
+        assert described.features.shape == (described.regions.max() + 1, 16)
+        assert np.isfinite(described.features).all()
+
+
+def test_tokens_lie_where_their_patches_do(photo, tmp_path):
+    model = random_model(tmp_path, "dinov2_with_registers", **TINY)
+    marked = photo.copy()
+    marked[-8:, :8] = (0, 255, 0)
+    change = np.linalg.norm(patch_tokens(marked, model) - patch_tokens(photo, model), axis=2)
+    assert np.unravel_index(change.argmax(), change.shape) == (len(change) - 1, 0)
+
+
+def test_a_region_takes_the_tokens_that_it_covers():
+    tokens, regions = np.eye(4).reshape(2, 2, 4), np.zeros((8, 8), np.uint8)
+    regions[4:, 4:] = 1
+    assert pool_tokens(tokens, regions).round(2).tolist() == [[0.33, 0.33, 0.33, 0], [0, 0, 0, 1]]
+
+
+def test_a_model_without_patch_tokens_is_refused(tmp_path):
+    model = random_model(tmp_path, "resnet", hidden_sizes=[8], depths=[1])
+    with pytest.raises(BagwiseError, match="token for each patch"):
+        prepare(ImageSettings.preset("pretrained", model))
+
+
+def test_without_the_extra_the_message_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(BagwiseError, match=r"pip install .*\[pretrained\]"):
+        prepare(ImageSettings.preset("pretrained", "never/loaded"))
+
+
+def test_describing_imports_neither_torch_nor_scikit_learn():
+    code = "import sys, bagwise.image.describe; assert not {'torch', 'sklearn'} & set(sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
