@@ -17,10 +17,12 @@ def test_whisper_hears_the_same_music_at_another_rate(tmp_path):
     except BagwiseError:
         pytest.skip("needs openai/whisper-tiny, from the hub or its cache")
     usual, unusual, other = (
-        describe_audio(written(tmp_path / "a.wav", melody(3, rate, seed), rate), settings).features
+        describe_audio(
+            written(tmp_path / "a.wav", melody(3, rate, seed), rate, subtype="FLOAT"), settings
+        ).features
         for rate, seed in [(16_000, 0), (44_100, 0), (16_000, 1)]
     )
-    assert usual.shape == (1, 768)
+    assert usual.shape == (1, 768 + 356)
     assert np.linalg.norm(unusual - usual) < 0.1 * np.linalg.norm(other - usual)
 
 
@@ -37,7 +39,7 @@ def test_an_encoder_of_another_family_loads_from_a_folder(tmp_path):
     settings = AudioSettings(features="pretrained", model=str(tmp_path), clip_seconds=1)
     for seconds, n_clips in [(2.5, 3), (0.001, 1)]:
         features = describe_audio(written(tmp_path / "a.wav", melody(seconds)), settings).features
-        assert features.shape == (n_clips, 32)
+        assert features.shape == (n_clips, 32 + 356)
         assert np.isfinite(features).all()
 
 

@@ -51,7 +51,7 @@ class AudioSettings(Settings):
 
     Attributes:
         features: `rich` is the most accurate that needs no extra; `paper` is the music paper's;
-            `pretrained` takes them from `model`, a Hugging Face name or a folder.
+            `pretrained` adds to `rich` those of `model`, a Hugging Face name or a folder.
         hop_seconds: from one clip's start to the next; `clip_seconds` by default.
         silence_db: a clip whose peak is below this, relative to full scale, is silent.
     """

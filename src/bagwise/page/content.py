@@ -10,11 +10,12 @@ from bagwise.bags import Array
 
 @dataclass(frozen=True)
 class Trust:
-    """A tag's evidence: its positive bags, its cross-validated AUC, and whether they suffice."""
+    """A tag's positive bags and cross-validated AUC, whether they suffice, and a word for it."""
 
     bags: int
     auc: float | None
     enough: bool
+    verdict: str = ""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -6,7 +6,6 @@ import json
 import os
 import zlib
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -14,7 +13,7 @@ from urllib.parse import quote
 import numpy as np
 
 from bagwise.bags import Array
-from bagwise.page.content import PageContent
+from bagwise.page.content import PageContent, Trust
 
 _VALUES_AT_ONCE = 1 << 20
 _ABSENT, _PRESENT, _UNKNOWN = range(3)
@@ -27,13 +26,17 @@ def packed(chunks: Iterable[bytes], *, level: int = 1) -> str:
     ).decode()
 
 
-def link(target: Path, out: Path) -> str:
-    """A URL for `target` from a page in `out`: relative, so that both can be moved together."""
+def _links(target: Path, out: Path) -> list[str]:
+    """URLs for `target` from a page in `out`, relative so that both can be moved together.
+
+    A browser takes `..` literally. So where `out` lies behind a symbolic link, there is one URL
+    for a page opened through the link and one for a page opened at its real place.
+    """
     try:
-        path = os.path.relpath(target.resolve(), out.resolve())
+        paths = [os.path.relpath(target.resolve(), start) for start in (out, out.resolve())]
     except ValueError:  # on another Windows drive
-        return target.resolve().as_uri()
-    return quote(os.fsencode(Path(path).as_posix()))
+        return [target.resolve().as_uri()]
+    return [quote(os.fsencode(Path(path).as_posix())) for path in dict.fromkeys(paths)]
 
 
 def blocks(content: PageContent, out: Path) -> dict[str, str]:
@@ -57,9 +60,9 @@ def _catalogue(content: PageContent, out: Path) -> dict[str, Any]:
     return {
         "kind": content.kind,
         "key": hashlib.sha256(os.fsencode(content.source.resolve())).hexdigest()[:16],
-        "root": link(content.source, out),
+        "roots": _links(content.source, out),
         "links": [quote(os.fsencode(name)) for name in content.names] if has_media else None,
-        "trust": content.trust and [_plain(asdict(trust)) for trust in content.trust],
+        "trust": content.trust and [_plain(trust) for trust in content.trust],
         "skipped": list(content.skipped),
         **{name: _listed(getattr(content, name)) for name in listed},
     }
@@ -71,12 +74,17 @@ def _listed(values: Any) -> list[Any] | None:
     return values.tolist() if isinstance(values, np.ndarray) else list(values)
 
 
-def _plain(values: dict[str, Any]) -> dict[str, float | None]:
-    return {key: None if v is None or np.isnan(v) else float(v) for key, v in values.items()}
+def _plain(trust: Trust) -> dict[str, Any]:
+    return {
+        "bags": int(trust.bags),
+        "auc": None if trust.auc is None or np.isnan(trust.auc) else float(trust.auc),
+        "credible": bool(trust.enough),
+        "verdict": trust.verdict or ("usable" if trust.enough else "not to be trusted"),
+    }
 
 
 def _opinions(content: PageContent) -> Array | None:
-    """Scores to set against the sheet. A model fitted to a mistake repeats it; a held-out one less."""
+    """Scores to set against the sheet: held-out ones, as a model repeats the mistakes it learnt."""
     if content.held_out is None:
         return None
     held_out, fitted = _quantised(np.nan_to_num(content.held_out)), _quantised(content.bag_scores)

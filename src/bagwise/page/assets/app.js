@@ -25,13 +25,16 @@ function navigate() {
   render();
   scrollTo(0, 0);
   // The link that was followed may have gone with the old view.
-  if (document.activeElement === document.body) (byId(id) ?? byId("view")).focus({ preventScroll: true });
+  if (document.activeElement === document.body)
+    (byId(id) ?? byId("view")).focus({ preventScroll: true });
 }
 
 const hasModifier = (event) => event.altKey || event.ctrlKey || event.metaKey;
 
 function moveFocus(item, step) {
-  const items = [...(item?.parentElement ?? byId("view")).querySelectorAll("[data-item]:not([hidden])")];
+  const items = [
+    ...(item?.parentElement ?? byId("view")).querySelectorAll("[data-item]:not([hidden])"),
+  ];
   const next = items[items.indexOf(item) + step];
   (next?.querySelector("button:not(.mark), .what a") ?? next)?.focus();
 }
@@ -43,14 +46,22 @@ function onKey(event) {
   const step = { ArrowUp: -1, ArrowDown: 1, ...across }[event.key];
   const verdict = { y: "right", n: "wrong" }[event.key.toLowerCase()];
   if (step && (item || step > 0)) moveFocus(item, step);
-  else if (verdict) (document.querySelector(".chosen") ?? item)?.querySelector(`.mark.${verdict}`)?.click();
-  else if (event.key === "/") document.querySelector("aside:not([hidden]) input, main input")?.focus();
-  else if (event.key === " " && playing.bag !== null && !event.target.matches("button")) togglePlayback();
+  else if (verdict)
+    (document.querySelector(".chosen") ?? item)?.querySelector(`.mark.${verdict}`)?.click();
+  else if (event.key === "/")
+    document.querySelector("aside:not([hidden]) input, main input")?.focus();
+  else if (event.key === " " && playing.bag !== null && !event.target.matches("button"))
+    togglePlayback();
   else return;
   event.preventDefault();
 }
 
-fill(byId("counts"), [count(names.length, words.bag), count(bagOf.length, words.part), count(tags.length, "tag")].join(" · "));
+fill(
+  byId("counts"),
+  [count(names.length, words.bag), count(bagOf.length, words.part), count(tags.length, "tag")].join(
+    " · ",
+  ),
+);
 byId("skip").addEventListener("click", () => byId("view").focus());
 addEventListener("hashchange", navigate);
 addEventListener("keydown", onKey);

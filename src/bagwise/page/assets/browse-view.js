@@ -4,8 +4,15 @@ const MOST_CHIPS = 5;
 let searchTexts;
 
 function breadcrumbs(bag, depth) {
-  const steps = wholesOf(bag).slice(0, depth).map((name, at) => el("a", { href: href("browse", bag, at + 1) }, name));
-  return el("nav.crumbs", { "aria-label": "Place" }, el("a", { href: href("browse") }, "Everything"), steps);
+  const steps = wholesOf(bag)
+    .slice(0, depth)
+    .map((name, at) => el("a", { href: href("browse", bag, at + 1) }, name));
+  return el(
+    "nav.crumbs",
+    { "aria-label": "Place" },
+    el("a", { href: href("browse") }, "Everything"),
+    steps,
+  );
 }
 
 function entry(bags, what, chipTarget) {
@@ -21,7 +28,9 @@ function wholeEntry(name, bags, depth) {
 function bagEntry(bag) {
   const size = isAudio ? clock(lengthOf(bag)) : count(partsOf(bag).length, words.part);
   const lead = isImages ? el(".frame", null, photo(bag).element) : playButton(offsets[bag]);
-  return entry([bag], [lead, caption(bag, href("file", bag), size)], (tag) => href("file", bag, tag));
+  return entry([bag], [lead, caption(bag, href("file", bag), size)], (tag) =>
+    href("file", bag, tag),
+  );
 }
 
 function browseView(member = 0, depth = 0) {
@@ -32,18 +41,32 @@ function browseView(member = 0, depth = 0) {
     ...[...wholes.keys()].filter((name) => name !== undefined).sort(byName),
     ...(wholes.get(undefined) ?? []),
   ];
-  const build = (item) => (wholes.has(item) ? wholeEntry(item, wholes.get(item), path.length + 1) : bagEntry(item));
+  const build = (item) =>
+    wholes.has(item) ? wholeEntry(item, wholes.get(item), path.length + 1) : bagEntry(item);
   const listing = el("");
 
   function list(query) {
     const terms = searchable(query).split(/\s+/).filter(Boolean);
-    if (terms.length) searchTexts ??= allBags.map((bag) => searchable([names[bag], titleOf(bag), ...wholesOf(bag)].join(" ")));
-    const items = terms.length ? held.filter((bag) => terms.every((term) => searchTexts[bag].includes(term))) : entries;
-    return fill(listing, paged("rows.entries", items, build, `No ${words.bag} here has that in its name.`));
+    if (terms.length)
+      searchTexts ??= allBags.map((bag) =>
+        searchable([names[bag], titleOf(bag), ...wholesOf(bag)].join(" ")),
+      );
+    const items = terms.length
+      ? held.filter((bag) => terms.every((term) => searchTexts[bag].includes(term)))
+      : entries;
+    return fill(
+      listing,
+      paged("rows.entries", items, build, `No ${words.bag} here has that in its name.`),
+    );
   }
 
   const prompt = `Find a ${words.bag}`;
-  const search = el("input", { type: "search", placeholder: prompt, "aria-label": prompt, oninput: () => list(search.value) });
+  const search = el("input", {
+    type: "search",
+    placeholder: prompt,
+    "aria-label": prompt,
+    oninput: () => list(search.value),
+  });
   return [
     path.length && breadcrumbs(member, path.length - 1),
     heading(path.at(-1) ?? "Everything", count(held.length, words.bag), search, scoreChoice()),

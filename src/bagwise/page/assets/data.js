@@ -1,7 +1,8 @@
 // The collection. A bag is a file, a part is a row of the scores, and a score is a byte.
 
 async function unpacked(base64) {
-  const bytes = Uint8Array.fromBase64?.(base64) ?? Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
+  const bytes =
+    Uint8Array.fromBase64?.(base64) ?? Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
@@ -35,7 +36,7 @@ const cell = (table, row, tag) => table[row * tags.length + tag];
 const shownScores = () => (preferences.refined ? refinedScores : rawScores);
 const partsOf = (bag) => range(offsets[bag], offsets[bag + 1]);
 const numberOf = (part) => part - offsets[bagOf[part]];
-const mediaUrl = (bag) => `${catalogue.root}/${catalogue.links[bag]}`;
+const mediaUrls = (bag) => catalogue.roots.map((root) => `${root}/${catalogue.links[bag]}`);
 
 // Away from audio, whose times are its own, each part takes one unit of a timeline.
 const startOf = (part) => (isAudio ? starts[part] : numberOf(part));
@@ -43,7 +44,8 @@ const endOf = (part) => (isAudio ? ends[part] : numberOf(part) + 1);
 const lengthOf = (bag) => endOf(offsets[bag + 1] - 1);
 
 const foldersOf = (bag) => (kind === "features" ? [] : names[bag].split("/").slice(0, -1));
-const titleOf = (bag) => catalogue.titles?.[bag] || names[bag].split("/").slice(foldersOf(bag).length).join("/");
+const titleOf = (bag) =>
+  catalogue.titles?.[bag] || names[bag].split("/").slice(foldersOf(bag).length).join("/");
 
 /** The wholes that hold a bag, largest first: its artist and album, or else its folders. */
 function wholesOf(bag) {
@@ -57,25 +59,14 @@ function partName(part) {
   return `${clock(starts[part], isBrief)}–${clock(ends[part], isBrief)}`;
 }
 
-const VERDICTS = [
-  [0.85, "good", "reliable"],
-  [0.7, "fair", "useful"],
-  [0.6, "weak", "weak"],
-  [0, "none", "near chance"],
-];
-
 /** How far to trust a tag. One that is not `credible` is never shown as a fact about a file. */
-function trustOf(tag) {
-  const trust = catalogue.trust?.[tag];
-  if (!trust) return { credible: true };
-  if (!trust.enough) return { ...trust, auc: null, grade: "none", verdict: "too little evidence" };
-  if (trust.auc === null) return { ...trust, grade: "weak", verdict: "not tested", credible: true };
-  const [, grade, verdict] = VERDICTS.find(([least]) => trust.auc >= least);
-  return { ...trust, grade, verdict, credible: grade !== "none" };
-}
+const trustOf = (tag) => catalogue.trust?.[tag] ?? { credible: true };
+const gradeOf = (tag) =>
+  !trustOf(tag).credible ? "none" : trustOf(tag).verdict === "good" ? "good" : "fair";
+const meritOf = (tag) => trustOf(tag).credible + (trustOf(tag).auc ?? 0);
 
 const credibleTags = allTags.filter((tag) => trustOf(tag).credible);
-const tagsByTrust = allTags.toSorted((a, b) => (trustOf(b).auc ?? 0) - (trustOf(a).auc ?? 0));
+const tagsByTrust = allTags.toSorted((a, b) => meritOf(b) - meritOf(a));
 
 /** Hues a golden angle apart, so that neighbours in the list differ. */
 function colourOf(tag) {

@@ -26,7 +26,9 @@ function fill(element, ...children) {
 }
 
 function icon(name) {
-  const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  const [svg, use] = ["svg", "use"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
   use.setAttribute("href", `#icon-${name}`);
   svg.setAttribute("class", `icon icon-${name}`);
   svg.setAttribute("aria-hidden", true);
@@ -46,7 +48,9 @@ const PAGE_SIZE = 24;
 function paged(selector, items, build, whenEmpty) {
   if (!items.length) return el("p.empty", null, whenEmpty);
   const list = el(`ul.${selector}`);
-  const more = el("button.button.more", { onclick: () => extend().querySelector("button, a")?.focus() });
+  const more = el("button.button.more", {
+    onclick: () => extend().querySelector("button, a")?.focus(),
+  });
   function extend() {
     const shown = list.children.length;
     list.append(...Array.from(items.slice(shown, shown + PAGE_SIZE), (item) => build(item)));
@@ -63,7 +67,8 @@ function heading(title, detail, ...controls) {
   return el(
     "header.heading",
     null,
-    el("", null, el("h1", null, title), detail && el("p.muted", null, detail)),
+    el("h1", null, title),
     el(".controls", null, controls),
+    detail && el("p.muted", null, detail),
   );
 }

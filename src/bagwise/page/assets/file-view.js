@@ -16,10 +16,16 @@ function fileView(bag = 0, firstTag = tagsOf(bag)[0], number = numberOf(bestPart
     const share = (place) => `${(100 * place) / lengthOf(bag)}%`;
     board.style.cssText = `--from: ${share(startOf(part))}; --span: ${share(endOf(part) - startOf(part))}`;
     if (isImages) view.light(tag, part);
+    panel.style.setProperty("--tag", colourOf(tag));
     fill(
       panel,
       playButton(part),
-      el(".what", null, el("strong", null, `${tags[tag]} ${isAudio ? "at" : "in"} ${partName(part)}`), el("span", null, trustBadge(tag))),
+      el(
+        ".what",
+        null,
+        el("strong", null, `${tags[tag]} ${isAudio ? "at" : "in"} ${partName(part)}`),
+        el("span", null, trustBadge(tag)),
+      ),
       el("span.score.number", null, percent(cell(shownScores(), part, tag))),
       markButtons(bag, part, tag),
     );
@@ -43,17 +49,29 @@ function fileView(bag = 0, firstTag = tagsOf(bag)[0], number = numberOf(bestPart
       choose(tag, chosen.part + step);
     }
     function onfocus({ target }) {
-      if (target.matches(":focus-visible")) choose(tag, isImages ? bestPart(bag, tag) : chosen.part);
+      if (target.matches(":focus-visible"))
+        choose(tag, isImages ? bestPart(bag, tag) : chosen.part);
     }
     const peak = percent(peakOf(bag, tag));
-    const drawing = isImages ? el("span.meter", { style: `width: ${peak}` }) : [strip(bag, tag), el("span.cursor")];
+    const drawing = isImages
+      ? el("span.meter", { style: `width: ${peak}` })
+      : [strip(bag, tag), el("span.cursor")];
     const inSheet = labels && cell(labels, bag, tag) === PRESENT;
     const note = trustOf(tag).credible ? inSheet && "in the sheet" : "a guess";
     const element = el(
       "li",
       { ...tinted(tag), "data-item": true },
-      el(".label", null, el("span.name", { title: tags[tag] }, tags[tag]), note && el("small", null, note)),
-      el("button.strip", { onclick, onkeydown, onfocus, "aria-label": `${tags[tag]}, up to ${peak}` }, drawing),
+      el(
+        ".label",
+        null,
+        el("span.name", { title: tags[tag] }, tags[tag]),
+        note && el("small", null, note),
+      ),
+      el(
+        "button.strip",
+        { onclick, onkeydown, onfocus, "aria-label": `${tags[tag]}, up to ${peak}` },
+        drawing,
+      ),
       el("span.number.muted", null, peak),
     );
     lanes.set(tag, element);
@@ -67,9 +85,18 @@ function fileView(bag = 0, firstTag = tagsOf(bag)[0], number = numberOf(bestPart
     more.remove();
   }
 
-  const board = el("ul.lanes", null, [...new Set([...order.slice(0, FIRST_LANES), firstTag])].map(lane));
-  const more = lanes.size < tags.length && el("button.button.more", { onclick: showTheRest }, `Show all ${tags.length} tags`);
-  if (isImages) view.element.addEventListener("click", async (event) => choose(chosen.tag, await view.partAt(event)));
+  const board = el(
+    "ul.lanes",
+    null,
+    [...new Set([...order.slice(0, FIRST_LANES), firstTag])].map(lane),
+  );
+  const more =
+    lanes.size < tags.length &&
+    el("button.button.more", { onclick: showTheRest }, `Show all ${tags.length} tags`);
+  if (isImages)
+    view.element.addEventListener("click", async (event) =>
+      choose(chosen.tag, await view.partAt(event)),
+    );
   choose(firstTag, offsets[bag] + number);
   return [
     breadcrumbs(bag, Infinity),

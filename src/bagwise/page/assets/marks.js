@@ -30,7 +30,12 @@ function saveMarks() {
 
 /** What a mark is about: the sheet's cells, then the tag. Without a part, it is the whole bag. */
 function markKey(bag, part, tag) {
-  const place = part === null ? MARK_COLUMNS.slice(1).fill("") : isAudio ? [starts[part], ends[part]] : [numberOf(part)];
+  const place =
+    part === null
+      ? MARK_COLUMNS.slice(1).fill("")
+      : isAudio
+        ? [starts[part], ends[part]]
+        : [numberOf(part)];
   return JSON.stringify([names[bag], ...place, tags[tag]]);
 }
 
@@ -58,7 +63,12 @@ function markButtons(bag, part, tag) {
       },
       icon(verdict),
     );
-  return el(".marks", null, button("right", "applies", "Y"), button("wrong", "does not apply", "N"));
+  return el(
+    ".marks",
+    null,
+    button("right", "applies", "Y"),
+    button("wrong", "does not apply", "N"),
+  );
 }
 
 function showMarks() {

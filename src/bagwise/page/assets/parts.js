@@ -7,8 +7,8 @@ function chip(tag, target = href("tag", tag)) {
 }
 
 function trustBadge(tag) {
-  const { grade, verdict } = trustOf(tag);
-  return verdict && el(`span.badge.${grade}`, null, verdict);
+  const { verdict } = trustOf(tag);
+  return verdict && el(`span.badge.${gradeOf(tag)}`, null, verdict);
 }
 
 function caption(bag, target, ...details) {
@@ -21,7 +21,11 @@ function caption(bag, target, ...details) {
 }
 
 /** A row to play, or a card to look at, for one part and tag. `whole` makes its marks the bag's. */
-function result(part, tag, { scores = shownScores(), score = cell(scores, part, tag), named = false, whole = false } = {}) {
+function result(
+  part,
+  tag,
+  { scores = shownScores(), score = cell(scores, part, tag), named = false, whole = false } = {},
+) {
   const bag = bagOf[part];
   const target = href("file", bag, tag, numberOf(part));
   const verdict = [
@@ -33,7 +37,13 @@ function result(part, tag, { scores = shownScores(), score = cell(scores, part, 
     const view = photo(bag);
     view.light(tag, part, scores);
     const frame = el("a.frame", { href: target, tabindex: -1 }, view.element);
-    return el("li", attributes, frame, named && chip(tag), el(".under", null, caption(bag, target), verdict));
+    return el(
+      "li",
+      attributes,
+      frame,
+      named && chip(tag),
+      el(".under", null, caption(bag, target), verdict),
+    );
   }
   const onclick = (event) => isAudio && play(bag, placeOf(event, bag));
   return el(
@@ -57,19 +67,34 @@ function choice(preference, label, options) {
       render();
       byId(id).focus();
     };
-    return el("button", { id, onclick, "aria-pressed": String(preferences[preference] === value) }, text);
+    return el(
+      "button",
+      { id, onclick, "aria-pressed": String(preferences[preference] === value) },
+      text,
+    );
   };
   return el(".segments", { role: "group", "aria-label": label, title: label }, options.map(button));
 }
 
 function scoreChoice() {
-  const options = [[true, "With the sheet"], [false, words.alone]];
+  const options = [
+    [true, "With the sheet"],
+    [false, words.alone],
+  ];
   return refinedScores && choice("refined", "What the scores are based on", options);
 }
 
 function keyHints(...hints) {
   const all = [...hints, ["Y", "applies"], ["N", "does not"]].filter(Boolean);
-  return el("p.hints.muted", null, all.map(([keys, does]) => el("span", null, el("kbd", null, keys), does)));
+  return el(
+    "p.hints.muted",
+    null,
+    all.map(([keys, does]) => el("span", null, el("kbd", null, keys), does)),
+  );
 }
 
-const listHints = () => keyHints(!isImages && ["↑ ↓", "move"], isImages && ["← →", "move"], ["Enter", isAudio ? "play" : "open"]);
+const listHints = () =>
+  keyHints(!isImages && ["↑ ↓", "move"], isImages && ["← →", "move"], [
+    "Enter",
+    isAudio ? "play" : "open",
+  ]);

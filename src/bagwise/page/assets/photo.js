@@ -12,9 +12,14 @@ function photo(bag, { large = false } = {}) {
   const [width, height] = [Number(columns), Number(rows)];
   const regions = unpacked(map);
   // A large view tries the photo itself before its preview.
-  const sources = [(large || !preview) && mediaUrl(bag), preview && `page/${preview}`].filter(Boolean);
+  const sources = [
+    large || !preview ? mediaUrls(bag) : [],
+    preview ? `page/${preview}` : [],
+  ].flat();
   const image = el("img", { src: sources.shift(), alt: titleOf(bag), onerror: tryNextSource });
-  const [shade, outline] = ["shade", "outline"].map((name) => el(`canvas.${name}`, { width, height }));
+  const [shade, outline] = ["shade", "outline"].map((name) =>
+    el(`canvas.${name}`, { width, height }),
+  );
   const element = el(".photo", { style: `--aspect: ${width / height}` }, image, shade, outline);
 
   function tryNextSource() {
@@ -32,7 +37,8 @@ function photo(bag, { large = false } = {}) {
   async function light(tag, part, scores = shownScores()) {
     const [numbers, chosen] = [await regions, numberOf(part)];
     const differs = (at, step) => (numbers[at] === chosen) !== (numbers[at + step] === chosen);
-    const isEdge = (at) => ((at + 1) % width && differs(at, 1)) || (at + width < numbers.length && differs(at, width));
+    const isEdge = (at) =>
+      ((at + 1) % width && differs(at, 1)) || (at + width < numbers.length && differs(at, width));
     paint(shade, 12, (at) => SHADE * (255 - cell(scores, offsets[bag] + numbers[at], tag)));
     paint(outline, 255, (at) => (isEdge(at) ? 230 : 0));
   }
@@ -40,7 +46,10 @@ function photo(bag, { large = false } = {}) {
   async function partAt({ clientX, clientY }) {
     const box = element.getBoundingClientRect();
     const index = (share, size) => Math.min(size - 1, Math.max(0, Math.floor(share * size)));
-    const [x, y] = [index((clientX - box.left) / box.width, width), index((clientY - box.top) / box.height, height)];
+    const [x, y] = [
+      index((clientX - box.left) / box.width, width),
+      index((clientY - box.top) / box.height, height),
+    ];
     return offsets[bag] + (await regions)[y * width + x];
   }
 

@@ -1,12 +1,13 @@
 // The one audio player, and the controls and playheads that follow it.
 
 const audio = byId("audio");
-const playing = { bag: null, part: null };
+const playing = { bag: null, part: null, from: 0, sources: [] };
 
 /** Play a bag from a time. With a part, stop at that part's end. */
 function play(bag, from, part = null) {
-  if (bag !== playing.bag || audio.error) audio.src = mediaUrl(bag);
-  Object.assign(playing, { bag, part });
+  const isLoaded = bag === playing.bag && !audio.error;
+  Object.assign(playing, { bag, part, from }, !isLoaded && { sources: mediaUrls(bag) });
+  if (!isLoaded) audio.src = playing.sources.shift();
   audio.currentTime = from;
   resume();
   byId("player").hidden = false;
@@ -63,8 +64,14 @@ byId("seek").addEventListener("input", ({ target }) => {
   playing.part = null;
   audio.currentTime = target.value;
 });
-for (const event of ["timeupdate", "play", "pause", "error"]) audio.addEventListener(event, showPlayback);
+for (const event of ["timeupdate", "play", "pause", "error"])
+  audio.addEventListener(event, showPlayback);
 audio.addEventListener("error", () => {
+  if (playing.sources.length) {
+    audio.src = playing.sources.shift();
+    audio.currentTime = playing.from;
+    return resume();
+  }
   const advice = "Cannot play this file: it has moved, or this browser lacks its format.";
   fill(byId("now-detail"), el("span.problem", null, advice));
 });

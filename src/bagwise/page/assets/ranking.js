@@ -23,7 +23,9 @@ function bestParts(tag, onePerBag) {
   const [scores, seen] = [shownScores(), new Uint8Array(names.length)];
   // The sheet makes many parts certain. Of those, the ones that look most like the tag come first.
   const byFeatures = ranked(bagOf.length, (part) => Math.max(1, cell(rawScores, part, tag)));
-  const order = ranked(bagOf.length, (at) => cell(scores, byFeatures[at], tag)).map((at) => byFeatures[at]);
+  const order = ranked(bagOf.length, (at) => cell(scores, byFeatures[at], tag)).map(
+    (at) => byFeatures[at],
+  );
   return onePerBag ? order.filter((part) => !seen[bagOf[part]] && (seen[bagOf[part]] = 1)) : order;
 }
 
@@ -41,5 +43,8 @@ function commonTags(bags, most) {
   for (const bag of bags) {
     for (const tag of credibleTags) found[tag] += peakOf(bag, tag) >= LIKELY;
   }
-  return credibleTags.filter((tag) => found[tag]).sort((a, b) => found[b] - found[a]).slice(0, most);
+  return credibleTags
+    .filter((tag) => found[tag])
+    .sort((a, b) => found[b] - found[a])
+    .slice(0, most);
 }

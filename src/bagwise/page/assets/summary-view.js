@@ -4,13 +4,23 @@ function trustRow(tag) {
   const { bags, auc } = trustOf(tag);
   let found = 0;
   for (const bag of allBags) found += cell(bagScores, bag, tag) >= LIKELY;
-  const meter = auc != null && el("span.meter", { style: `width: ${Math.max(0, 200 * auc - 100)}%` });
+  const meter =
+    auc != null && el("span.meter", { style: `width: ${Math.max(0, 200 * auc - 100)}%` });
   return el(
     "tr",
     tinted(tag),
     el("th", { scope: "row" }, chip(tag)),
     el("td", null, trustBadge(tag)),
-    el("td", null, el(".auc", null, el("span.number", null, auc?.toFixed(2) ?? "–"), el("span.gauge", null, meter))),
+    el(
+      "td",
+      null,
+      el(
+        ".auc",
+        null,
+        el("span.number", null, auc?.toFixed(2) ?? "–"),
+        el("span.gauge", null, meter),
+      ),
+    ),
     el("td.number", null, bags?.toLocaleString("en") ?? "–"),
     el("td.number", null, trustOf(tag).credible ? found.toLocaleString("en") : "–"),
   );
@@ -18,7 +28,8 @@ function trustRow(tag) {
 
 function summaryView() {
   const columns = ["Tag", "Trust", "AUC", "Tagged examples", `Likely ${words.bag}s`];
-  const skippedRow = ([file, reason]) => el("li", null, el(".what.wrapped", null, el("strong", null, file), el("span", null, reason)));
+  const skippedRow = ([file, reason]) =>
+    el("li", null, el(".what.wrapped", null, el("strong", null, file), el("span", null, reason)));
   return [
     heading(
       "How far to trust each tag",
@@ -30,7 +41,15 @@ function summaryView() {
       el(
         "table",
         null,
-        el("thead", null, el("tr", null, columns.map((name) => el("th", { scope: "col" }, name)))),
+        el(
+          "thead",
+          null,
+          el(
+            "tr",
+            null,
+            columns.map((name) => el("th", { scope: "col" }, name)),
+          ),
+        ),
         el("tbody", null, tagsByTrust.map(trustRow)),
       ),
     ),

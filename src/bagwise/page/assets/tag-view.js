@@ -6,7 +6,10 @@ function tagView(tag = tagsByTrust[0]) {
     `Learned from ${count(bags, "tagged example")}`,
     auc !== null && ` · AUC ${auc.toFixed(2)} on examples held out`,
   ];
-  const spread = [[true, `One a ${words.bag}`], [false, `Every ${words.part}`]];
+  const spread = [
+    [true, `Best per ${words.bag}`],
+    [false, `All ${words.part}s`],
+  ];
   const parts = bestParts(tag, isImages || preferences.onePerBag);
   showSidebar(tag);
   return [
@@ -16,21 +19,27 @@ function tagView(tag = tagsByTrust[0]) {
       !isImages && choice("onePerBag", `How many ${words.part}s to list`, spread),
       scoreChoice(),
     ),
-    !credible && el("p.notice", null, `Take these as guesses. Tag more ${words.bag}s, or mark some below, and refine again.`),
+    !credible &&
+      el(
+        "p.notice",
+        null,
+        `Take these as guesses. Tag more ${words.bag}s, or mark some below, and refine again.`,
+      ),
     paged(RESULTS, parts, (part) => result(part, tag), `This tag was found in no ${words.part}.`),
     listHints(),
   ];
 }
 
 const tagLinks = tags.map((name, tag) => {
-  const { auc, verdict, grade } = trustOf(tag);
-  const figure = auc == null ? "?" : auc.toFixed(2);
+  const { auc, verdict, credible } = trustOf(tag);
+  const figure = credible && auc != null ? auc.toFixed(2) : "?";
   return el(
     "a",
     { ...tinted(tag), href: href("tag", tag), "data-item": true },
     el("span.dot"),
     el("span.name", null, name),
-    verdict && el(`span.number.${grade}`, { title: `Cross-validated AUC: ${verdict}` }, figure),
+    verdict &&
+      el(`span.number.${gradeOf(tag)}`, { title: `Cross-validated AUC: ${verdict}` }, figure),
   );
 });
 
@@ -40,7 +49,11 @@ function showSidebar(current) {
   tagLinks[current].scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-fill(byId("tags"), [...new Set([...credibleTags, ...allTags])].map((tag) => tagLinks[tag]));
+document.querySelector(".legend").hidden = !catalogue.trust;
+fill(
+  byId("tags"),
+  [...new Set([...credibleTags, ...allTags])].map((tag) => tagLinks[tag]),
+);
 byId("tag-filter").addEventListener("input", ({ target }) => {
   const wanted = searchable(target.value.trim());
   tagLinks.forEach((link, tag) => (link.hidden = !searchable(tags[tag]).includes(wanted)));

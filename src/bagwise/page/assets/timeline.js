@@ -3,7 +3,8 @@
 const STRIP = { width: 1200, height: 40 };
 
 /** The part that starts last at or before a place in a bag. */
-const partAt = (bag, place) => partsOf(bag).findLast((part) => startOf(part) <= place) ?? offsets[bag];
+const partAt = (bag, place) =>
+  partsOf(bag).findLast((part) => startOf(part) <= place) ?? offsets[bag];
 
 function placeOf(event, bag) {
   const { left, width } = event.currentTarget.getBoundingClientRect();
@@ -22,16 +23,24 @@ function strip(bag, tag, { scores = shownScores(), focus = null, width = STRIP.w
     const [span, score] = [(end - startOf(part)) * scale, cell(scores, part, tag) / 255];
     const height = Math.max(1.5, score * STRIP.height);
     pen.globalAlpha = focus === null ? 0.3 + 0.7 * score : part === focus ? 1 : 0.35;
-    pen.fillRect(startOf(part) * scale, STRIP.height - height, span > 8 ? span - 2 : Math.max(span, 1), height);
+    pen.fillRect(
+      startOf(part) * scale,
+      STRIP.height - height,
+      span > 8 ? span - 2 : Math.max(span, 1),
+      height,
+    );
   }
   return [canvas, isAudio && el("span.playhead", { "data-bag": bag, hidden: true })];
 }
 
 function ruler(bag) {
   const length = lengthOf(bag);
-  const steps = isAudio ? [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600] : [1, 2, 5, 10, 20, 50, 100, 500];
+  const steps = isAudio
+    ? [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600]
+    : [1, 2, 5, 10, 20, 50, 100, 500];
   const step = steps.find((candidate) => length / candidate <= 7) ?? Math.ceil(length / 7);
   const places = range(0, Math.ceil((0.93 * length) / step)).map((tick) => tick * step);
-  const tick = (place) => el("span", { style: `left: ${(100 * place) / length}%` }, isAudio ? clock(place) : `${place}`);
+  const tick = (place) =>
+    el("span", { style: `left: ${(100 * place) / length}%` }, isAudio ? clock(place) : `${place}`);
   return el(".ruler.number", { "aria-hidden": true }, places.map(tick));
 }

@@ -1,0 +1,137 @@
+"""The audio front end beside librosa, on generated music saved as MP3."""
+
+import tempfile
+import time
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import librosa
+import numpy as np
+import scipy.fft
+import soundfile
+import soxr
+from harness import Comparison, cpu_seconds
+
+from bagwise.audio import AudioSettings, clip_features, describe_audio
+from bagwise.audio.describe import prepare
+from bagwise.datasets import demo_music
+
+RATE, WINDOW, HOP, FFT_SIZE = 22_050, 551, 220, 1024
+LIBROSA = "`librosa.load` and `melspectrogram`"
+
+
+def comparisons():
+    for rate, channels, kbps in ((44_100, 2, 128), (22_050, 1, 48)):
+        with _mp3(rate, channels, kbps, seconds=60) as path:
+            ours, features = cpu_seconds(partial(clip_features, path), 9)
+            theirs, mel = cpu_seconds(partial(_librosa_mel, path), 9)
+            decoding, _ = cpu_seconds(partial(soundfile.read, path, dtype="float32"), 9)
+        layout = "stereo" if channels == 2 else "mono"
+        yield Comparison(
+            f"Clip features from a minute of MP3, {rate / 1000:g} kHz {layout}",
+            LIBROSA,
+            ours,
+            theirs,
+            f"first clip's MFCC means within {_gap(features, mel):.0e}; decoding alone, which "
+            f"both sides do, would give {theirs / decoding:.1f}x",
+            target=2.5,
+        )
+
+
+def scaling():
+    yield _spectrogram()
+    for seconds in (6, 180, 1800):
+        with _mp3(44_100, 2, 128, seconds) as path:
+            yield from _whole_file(path, seconds)
+    with _mp3(44_100, 2, 128, seconds=60) as path:
+        yield _two_threads(path)
+
+
+@contextmanager
+def _mp3(rate, channels, kbps, seconds):
+    """Up to a minute is encoded, and repeated to make up the length."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        demo_music.generate(folder, demo_music.Options(artists=2, albums=1, tracks=1))
+        track, _ = soundfile.read(min(folder.rglob("*.flac")), RATE * min(seconds, 60))
+        track = soxr.resample(track, RATE, rate)
+        stereo = np.column_stack([track, np.roll(track, 300)])
+        # libsndfile maps levels from 0 to 1 onto the format's bit rates, from the highest down.
+        highest, lowest = (320, 32) if rate >= 32_000 else (160, 8)
+        level = (highest - kbps) / (highest - lowest)
+        path = folder / "track.mp3"
+        soundfile.write(
+            path, stereo[:, :channels], rate, bitrate_mode="CONSTANT", compression_level=level
+        )
+        if seconds > 60:
+            # Without its first frame, which states the length, every reader takes it all.
+            content = path.read_bytes()
+            path.write_bytes(content[content.index(content[:2], 100) :] * (seconds // 60))
+        yield path
+
+
+def _librosa_mel(path):
+    samples, _ = librosa.load(path)
+    # Padding by the window's offset within the FFT puts both sides' frames in the same places.
+    return librosa.feature.melspectrogram(
+        y=np.pad(samples, (FFT_SIZE - WINDOW) // 2),
+        sr=RATE,
+        n_fft=FFT_SIZE,
+        win_length=WINDOW,
+        hop_length=HOP,
+        center=False,
+        power=1,
+        n_mels=40,
+        fmin=50,
+        fmax=10_000,
+    )
+
+
+def _gap(features, mel):
+    first = np.log(np.maximum(mel[:, : (10 * RATE - WINDOW) // HOP + 1], 1e-5))
+    return np.abs(scipy.fft.dct(first.mean(axis=1), norm="ortho")[:18] - features[0, :18]).max()
+
+
+def _spectrogram():
+    samples = np.random.default_rng(0).standard_normal(10 * RATE, np.float32)
+    ours, mel = cpu_seconds(partial(prepare(AudioSettings(features="paper")).mel, samples), 30)
+    frames = np.resize(samples, (mel.shape[1], FFT_SIZE))
+    theirs, _ = cpu_seconds(partial(scipy.fft.rfft, frames), 30)
+    note = "ours also frames, windows, takes magnitudes and filters"
+    return Comparison("Mel spectrogram of a clip", "`scipy.fft.rfft` alone", ours, theirs, note)
+
+
+def _whole_file(path, seconds):
+    task = f"Default features of {seconds} s of MP3"
+    ours, audio = cpu_seconds(partial(describe_audio, path), 2)
+    theirs, mel = cpu_seconds(partial(_librosa_mel, path), 2)
+    note = (
+        f"{audio.ends[-1]:.0f} s and {mel.shape[1] * HOP / RATE:.0f} s read; ours computes two "
+        "spectrograms and their statistics, theirs one spectrogram"
+    )
+    yield Comparison(task, LIBROSA, ours, theirs, note)
+    peaks = (_peak_megabytes(partial(work, path)) for work in (describe_audio, _librosa_mel))
+    yield Comparison(f"{task}: peak memory", LIBROSA, *peaks, "arrays only", unit="MB")
+
+
+def _peak_megabytes(work):
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def _two_threads(path):
+    def elapsed(workers):
+        start = time.perf_counter()
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(describe_audio, [path] * 16))
+        return time.perf_counter() - start
+
+    two, one = (min(elapsed(workers) for _ in range(2)) for workers in (2, 1))
+    task = "Default features of 16 files on two threads"
+    return Comparison(task, "one thread", two, one, "wall time", target=1.7)
