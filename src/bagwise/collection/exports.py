@@ -97,7 +97,7 @@ def _spans(collection: Collection, model: Model, scores: Array, threshold: float
         rows = collection.span(file)
         starts, ends, of_file = (each[rows] for each in (*collection.places.values(), scores))
         is_found = _found(model, of_file, threshold)
-        for tag in np.flatnonzero(is_found.any(axis=0)):
+        for tag in np.flatnonzero(is_found.any(axis=0)).tolist():
             for run in merge_spans(starts, ends, np.flatnonzero(is_found[:, tag])):
                 times = float(starts[run[0]]), float(ends[run[-1]])
                 best = round(float(of_file[run, tag].max()), 4)

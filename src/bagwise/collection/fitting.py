@@ -1,6 +1,6 @@
 """Fitting the model, and measuring on held-out bags how far each of its tags can be trusted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import call
@@ -39,7 +39,7 @@ def fit_with_trust(
     chosen = _sample(training)
     corpus = training.corpus(chosen)
     folds = min(TRUST_FOLDS, len(set(corpus.groups)))
-    splits = draw_splits(corpus, BagProtocol(folds=folds), "") if folds > 1 else np.zeros((0, 0))
+    splits: Iterable[Array] = draw_splits(corpus, BagProtocol(folds=folds), "") if folds > 1 else []
     more = {"levels": training.levels, "groups": training.groups}
     fits: list[Callable[[], Any]] = [
         partial(Model.fit, learner, training.bags, training.labels, **more),

@@ -84,7 +84,7 @@ def infer_labels(statements: Statements, layout: Bags, own: Array | None = None)
 
 
 def _is_unknown(labels: Array) -> Array:
-    return np.isnan(labels).all(axis=1)
+    return np.all(np.isnan(labels), axis=1)
 
 
 def _matrix(statements: list[Statement], n_tags: int) -> Array:
@@ -131,7 +131,7 @@ def _present_in_wholes(
 ) -> Array:
     """(n_wholes, n_tags): stated of the whole, and not denied of all in it; or of a part of it."""
     is_present = np.zeros(stated.shape, bool)
-    holders = defaultdict(list)
+    holders: dict[int, list[tuple[int, set[int]]]] = defaultdict(list)
     for whole, files in enumerate(members):  # the largest first, so its holders are known
         is_present[whole] = (stated[whole] == 1) & (nearest[files] != 0).any(axis=0)
         is_present[whole] |= (of_file[files] == 1).any(axis=0)

@@ -52,7 +52,7 @@ def page_content(
     held_out: Array | None = None,
 ) -> PageContent:
     store, entries, is_audio = collection.store, collection.entries, collection.kind == "audio"
-    has_regions = isinstance(store, MediaStore) and not is_audio
+    regions = partial(store.read, name="regions") if isinstance(store, MediaStore) else None
     return PageContent(
         kind=collection.kind,
         source=collection.source,
@@ -70,6 +70,6 @@ def page_content(
         artists=[entry.artist for entry in entries] if is_audio else None,
         albums=[entry.album for entry in entries] if is_audio else None,
         titles=[entry.title for entry in entries] if is_audio else None,
-        regions=partial(MediaStore.read, store, name="regions") if has_regions else None,
+        regions=None if is_audio else regions,
         skipped=collection.skipped,
     )

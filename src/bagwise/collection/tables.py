@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +90,7 @@ def _cells(texts: Iterable[str]) -> list[str]:
 
 
 def _write_scores(
-    path: Path, keys: dict[str, Sequence[str] | Array], tags: Sequence[str], scores: Array
+    path: Path, keys: Mapping[str, Sequence[str] | Array], tags: Sequence[str], scores: Array
 ) -> None:
     """One format string a row: several times faster than the csv module or pandas on numbers."""
     line = ",".join(["%s"] * len(keys) + ["%.6g"] * len(tags)) + "\n"

@@ -60,7 +60,9 @@ class Training:
     def corpus(self, chosen: Array | None = None) -> Corpus:
         """The evidence, or the `chosen` members of it, as a corpus to cross-validate."""
         chosen = np.arange(len(self.evidence.members)) if chosen is None else chosen
-        level = Level([self.evidence.members[i] for i in chosen], self.evidence.labels[chosen])
+        level = Level(
+            [self.evidence.members[i] for i in chosen.tolist()], self.evidence.labels[chosen]
+        )
         firsts, is_file = self.first_bags(chosen), self.is_one_bag(chosen)
         return Corpus(
             bags=self.bags[firsts] if is_file.all() else level.gather(self.bags),
@@ -128,7 +130,7 @@ def _check_learnable(labels: Array, tags: Sequence[str]) -> None:
 
 def _known(members: Sequence[Array], labels: Array) -> Level:
     kept = np.flatnonzero(~np.isnan(labels).all(axis=1))
-    return Level([members[each] for each in kept], labels[kept])
+    return Level([members[each] for each in kept.tolist()], labels[kept])
 
 
 def _best_evidence(labels: Array, granularities: dict[str, list[int]]) -> tuple[Array, list[str]]:

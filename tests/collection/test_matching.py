@@ -1,0 +1,155 @@
+"""Scanning a folder, naming its artists and albums, and finding what a row means."""
+
+import os
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from bagwise import BagwiseError
+from bagwise.collection.catalogue import Entry, catalogue
+from bagwise.collection.matching import match_rows
+from bagwise.collection.scan import Listing, scan
+from bagwise.readers.sheet import SheetRow
+
+DECOMPOSED = unicodedata.normalize("NFD", "Björk/Début/01 - Crying.flac")
+NAMES = [
+    DECOMPOSED,
+    "Prodigy/Greatest Hits/CD1/01 Breathe.mp3",
+    "Prodigy/Greatest Hits/CD2/02 Intro.MP3",
+    "Queen/Greatest Hits/02 Intro.MP3",
+    "The Prodigy/Fat of the Land/Breathe.mp3",
+    "Various Artists/Now 1/hit.mp3",
+]
+ENTRIES = catalogue(Listing("images", Path("music"), NAMES, []))
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+
+
+def match(entries=ENTRIES, data=Path("/home/me/music"), **selectors):
+    """The wholes that a row picks, as numbers of files, or why it picks none."""
+    rows = [
+        SheetRow(Path("s.csv"), 2, **selectors),
+        SheetRow(Path("s.csv"), 3, file=entries[0].name),
+    ]
+    _, matches, unmatched = match_rows(rows, entries, data)
+    names = [entry.name for entry in entries]
+    wholes = [[names.index(name) for name in each.files] for each in matches[:-1]]
+    return unmatched[0].reason if unmatched else wholes
+
+
+def test_a_music_folders_clutter_and_loops_are_ignored(tmp_path):
+    root = tmp_path / "music"
+    touch(root, "a/x.MP3", "a/cover.jpg", "a/._x.mp3", ".DS_Store", "a/list.m3u", ".Trash/y.mp3")
+    touch(tmp_path, "music/...And Justice/z.wav", "outside/far.wav", "beside.wav")
+    (root / "a/loop").symlink_to(root)
+    (root / "a/up").symlink_to(tmp_path)
+    (root / "0 alias").symlink_to(root / "a")
+    (root / "linked").symlink_to(tmp_path / "outside")
+    (root / "self").symlink_to(root / "self")
+    listing = scan(root)
+    assert (listing.kind, listing.skipped) == ("audio", [])
+    assert listing.names == ["...And Justice/z.wav", "a/x.MP3", "linked/far.wav"]
+
+
+def test_what_only_looks_like_a_file_is_skipped_with_the_reason(tmp_path):
+    touch(tmp_path, "good.wav", os.fsdecode(b"caf\xe9.wav"))
+    (tmp_path / "gone.wav").symlink_to(tmp_path / "nowhere")
+    os.mkfifo(tmp_path / "pipe.wav")
+    listing = scan(tmp_path)
+    assert listing.names == ["good.wav"]
+    assert [each.file for each in listing.skipped] == ["caf\\xe9.wav", "gone.wav", "pipe.wav"]
+
+
+def test_a_voice_memo_does_not_make_a_photo_folder_audio(tmp_path):
+    touch(tmp_path, "memo.wav", *(f"{n}.jpg" for n in range(20)))
+    assert scan(tmp_path).kind == "images"
+    assert scan(tmp_path, "audio").names == ["memo.wav"]
+
+
+def test_embedded_tags_come_before_folders(tmp_path):
+    touch(tmp_path, "Folder/Album/07. Song.wav")
+    with soundfile.SoundFile(tmp_path / "Folder/Album/t.flac", "w", 8000, 1) as file:
+        file.artist, file.title = "NA", "1980"
+        file.write(np.zeros(80))
+    plain, tagged = catalogue(scan(tmp_path))
+    assert (plain.artist, plain.album, plain.title) == ("Folder", "Album", "Song")
+    assert (tagged.artist, tagged.album, tagged.title) == ("NA", "Album", "1980")
+
+
+def test_a_compilation_is_one_album_but_two_greatest_hits_in_one_folder_are_two(tmp_path):
+    tracks = [(artist, "Now") for artist in "ABC"] + [(artist, "Greatest Hits") for artist in "DE"]
+    for artist, album in tracks:
+        with soundfile.SoundFile(tmp_path / f"{artist}.flac", "w", 8000, 1) as file:
+            file.artist, file.album = artist, album
+            file.write(np.zeros(80))
+    albums = [entry.album_id for entry in catalogue(scan(tmp_path))]
+    assert [albums.index(album) for album in albums] == [0, 0, 0, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("selectors", "wholes"),
+    [
+        ({"file": "Björk\\Début\\01 - Crying.flac"}, [[0]]),
+        ({"file": "./queen/greatest hits/02 intro.mp3"}, [[3]]),
+        ({"file": "C:\\Users\\me\\Music\\Various Artists\\Now 1\\hit.mp3"}, [[5]]),
+        ({"file": "hit.mp3"}, [[5]]),
+        ({"file": "hit"}, [[5]]),
+        ({"file": "02 Intro.MP3", "artist": "Queen"}, [[3]]),
+        ({"folder": "Prodigy/"}, [[1, 2]]),
+        ({"folder": "Now 1"}, [[5]]),
+        ({"artist": "prodigy, the"}, [[1, 2, 4]]),
+        ({"artist": "The Prodigy", "album": "Greatest Hits"}, [[1, 2]]),
+        ({"artist": "Queen", "album": "greatest hits"}, [[3]]),
+        ({"artist": "Various Artists", "album": "Now 1"}, [[5]]),
+        ({"artist": "Prodigy", "title": "Breathe"}, [[1], [4]]),
+        ({"title": "crying"}, [[0]]),
+    ],
+)
+def test_a_row_finds_its_files(selectors, wholes):
+    assert match(**selectors) == wholes
+
+
+@pytest.mark.parametrize(
+    ("selectors", "reason"),
+    [
+        ({"file": "Queen/Greatest Hits/02 Intr.mp3"}, "nearest is 'Queen/Greatest Hits/02 Intro"),
+        ({"file": "elsewhere/Various Artists/Now 1/hit.mp3"}, "there is no file"),
+        ({"artist": "Qeen"}, "nearest is 'Queen'"),
+        ({"file": "02 Intro.MP3"}, "Give its whole path"),
+        ({"album": "Greatest Hits"}, "Add its artist"),
+        ({"title": "Intro"}, "Add its artist"),
+        ({"artist": "Various Artists"}, "stands for many artists"),
+        ({"artist": "Queen", "album": "Now 1"}, "no one file has"),
+        ({}, "it names nothing"),
+    ],
+)
+def test_a_row_that_finds_nothing_or_too_much_says_why(selectors, reason):
+    assert reason in match(**selectors)
+
+
+def test_bag_ids_are_text():
+    entries = [Entry("007"), Entry("7"), Entry("8.5")]
+    assert match(entries, None, file="7") == [[1]]
+    assert "there is no bag '8'" in match(entries, None, file="8")
+
+
+def test_a_row_with_a_file_names_its_artist_for_other_rows():
+    sheet = Path("s.csv")
+    rows = [
+        SheetRow(sheet, 2, artist="Sugarcubes"),
+        SheetRow(sheet, 3, file="hit", artist="Sugarcubes"),
+    ]
+    _, matches, _ = match_rows(rows, ENTRIES, Path("music"))
+    assert [each.files for each in matches] == [(NAMES[5],)] * 2
+
+
+def test_a_sheet_of_which_no_row_matches_is_an_error():
+    with pytest.raises(BagwiseError, match=r"No row of s\.csv matches a file\. Line 2: .*nearest"):
+        match_rows([SheetRow(Path("s.csv"), 2, file="hat.mp3")], ENTRIES, Path("music"))

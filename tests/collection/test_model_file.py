@@ -1,0 +1,116 @@
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from planted import planted_bags
+from sklearn.pipeline import make_pipeline
+
+from bagwise import DMIML, BagScaler, BagwiseError, load_model, save_model
+from bagwise.learners import learner_names, make_learner
+
+BAGS, LABELS, _ = planted_bags(n_bags=24, n_tags=2)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    save_model(DMIML().fit(BAGS, LABELS), tmp_path / "m.bagwise", tags=["a", "b"])
+    return tmp_path / "m.bagwise"
+
+
+def rewrite(path, edit=None, members=()):
+    with zipfile.ZipFile(path) as archive:
+        content = {name: archive.read(name) for name in archive.namelist()}
+    header = json.loads(content["model.json"])
+    if edit:
+        edit(header)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in {**content, "model.json": json.dumps(header), **dict(members)}.items():
+            archive.writestr(name, data)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("name", learner_names())
+def test_every_learner_scores_the_same_after_loading(name, tmp_path):
+    pipeline = make_pipeline(BagScaler(), make_learner(name)).fit(BAGS, LABELS)
+    save_model(pipeline, tmp_path / "m.bagwise")
+    model = load_model(tmp_path / "m.bagwise")
+    np.testing.assert_array_equal(model.decision_function(BAGS), pipeline.decision_function(BAGS))
+    refined = pipeline[-1].instance_scores(pipeline[0].transform(BAGS), LABELS)
+    np.testing.assert_array_equal(
+        np.vstack(model.instance_scores(BAGS, LABELS)), np.vstack(refined)
+    )
+
+
+def test_a_single_tags_class_names_survive(tmp_path):
+    y = np.array(["plain", "musk"], dtype=object)[LABELS[:, 0]]
+    learner = DMIML().fit(BAGS, y)
+    save_model(learner, tmp_path / "m.bagwise")
+    assert (
+        load_model(tmp_path / "m.bagwise").predict(BAGS).tolist() == learner.predict(BAGS).tolist()
+    )
+
+
+def test_a_model_of_format_1_still_scores_as_it_did():
+    """The file is Refiner on `planted_bags(n_bags=24, n_tags=2)`. Never write it again."""
+    model = load_model(Path(__file__).with_name("format-1.bagwise"))
+    expected = json.loads(Path(__file__).with_name("format-1.json").read_text())
+    assert model.tags == ["a", "b"]
+    scores = model.instance_proba([np.array(expected["bag"])])[0]
+    np.testing.assert_allclose(scores, expected["scores"], atol=1e-4)
+
+
+def test_a_newer_format_asks_for_an_upgrade(saved):
+    rewrite(saved, lambda header: header.update(format=2))
+    with pytest.raises(BagwiseError, match=r"m\.bagwise is in model format 2.*Upgrade"):
+        load_model(saved)
+
+
+def test_damage_anywhere_is_named_or_harmless(saved):
+    whole, expected = saved.read_bytes(), load_model(saved).decision_function(BAGS)
+    named = 0
+    for at in range(0, len(whole), 13):
+        saved.write_bytes(whole[:at] + bytes([whole[at] ^ 0x10]) + whole[at + 1 :])
+        try:
+            scores = load_model(saved).decision_function(BAGS)
+        except BagwiseError as error:
+            named += "m.bagwise is damaged" in str(error)
+        else:
+            np.testing.assert_array_equal(scores, expected)
+    assert named > 100
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda header: header["learner"].update(name="os.system"),
+        lambda header: header["learner"]["state"].pop("coef_"),
+        lambda header: header.update(tags=["only one"]),
+        lambda header: header.update(kind="audio", settings={"clip_seconds": -1}),
+    ],
+)
+def test_a_header_that_does_not_fit_is_named(saved, edit):
+    rewrite(saved, edit)
+    with pytest.raises(BagwiseError, match=r"m\.bagwise is damaged"):
+        load_model(saved)
+
+
+def test_a_pickle_is_never_loaded(saved, monkeypatch):
+    buffer = io.BytesIO()
+    np.save(buffer, np.array([{}], dtype=object))
+    rewrite(saved, members={"0.npy": buffer.getvalue()})
+    monkeypatch.setattr(pickle, "load", lambda *_, **__: pytest.fail("unpickled"))
+    with pytest.raises(BagwiseError, match="damaged"):
+        load_model(saved)
+
+
+def test_what_a_file_cannot_hold_is_refused(tmp_path):
+    pipeline = make_pipeline(BagScaler(), BagScaler(), DMIML()).fit(BAGS, LABELS)
+    with pytest.raises(BagwiseError, match="at most a BagScaler"):
+        save_model(pipeline, tmp_path / "m.bagwise")
+    with pytest.raises(BagwiseError, match="2 tags, but 1 are named"):
+        save_model(pipeline[-1], tmp_path / "m.bagwise", tags=["a"])
+    assert not list(tmp_path.iterdir())
