@@ -14,11 +14,12 @@ import soxr
 
 from bagwise.bags import Array
 from bagwise.errors import BagwiseError
+from bagwise.jit import vectorised
 
 _MP4_SUFFIXES = frozenset({".m4a", ".m4b"})
 AUDIO_SUFFIXES = _MP4_SUFFIXES | {".aif", ".aiff", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".wav"}
 
-_BLOCK_FRAMES = 1 << 15
+_BLOCK_SAMPLES = 1 << 17
 _LOWEST_RATE = 1_000
 _LOUDEST = 1e10  # float files sometimes hold unscaled 32-bit integers
 # Six headers of layer III frames, each within a frame's length of the last.
@@ -50,13 +51,18 @@ def _mono(samples: Array, path: Path) -> Array:
     return mono
 
 
+@vectorised
 def _mean_of_channels(samples: Array) -> Array:
-    """Column by column, which is fifty times faster than `mean` along so short an axis."""
-    total = samples[:, 0] + samples[:, 1]
-    for channel in samples.T[2:]:
-        total += channel
-    total /= samples.shape[1]
-    return total
+    """NumPy's `mean` along so short an axis takes as long as decoding an MP3."""
+    frames, channels = samples.shape
+    mono, flat = np.empty(frames, np.float32), samples.ravel()
+    if channels == 2:  # a stride that the compiler knows lets it use SIMD
+        for frame in range(frames):
+            mono[frame] = (flat[2 * frame] + flat[2 * frame + 1]) * np.float32(0.5)
+    else:
+        for frame in range(frames):
+            mono[frame] = samples[frame].sum() / channels
+    return mono
 
 
 def _resampled(blocks: Iterator[Array], rate: int, target: int) -> Iterator[Array]:
@@ -116,7 +122,7 @@ def _open(source: "int | _Rest") -> _Stream | None:
 
 def _read(sound: _Stream) -> Generator[Block, None, bool]:
     """Yield blocks until the decoder stops, and return whether it did so without an error."""
-    buffer = np.full((_BLOCK_FRAMES, sound.channels), np.nan, np.float32)
+    buffer = np.full((_BLOCK_SAMPLES // sound.channels, sound.channels), np.nan, np.float32)
     # Past the length that it expects, libsndfile decodes what it is asked for and drops it.
     expected = sound.frames
     try:
@@ -176,7 +182,7 @@ def _mp4_blocks(file: FileIO, path: Path) -> Iterator[Block]:
         ) from None
     try:
         with av.open(file, "r", format="mp4", metadata_errors="ignore") as container:
-            to_floats = av.AudioResampler("flt", frame_size=_BLOCK_FRAMES)
+            to_floats = av.AudioResampler("flt", frame_size=_BLOCK_SAMPLES // 2)
             for stream in container.streams.audio[:1]:
                 for decoded in chain(container.decode(stream), [None]):
                     for frame in to_floats.resample(decoded):
