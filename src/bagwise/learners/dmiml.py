@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from bagwise.bags import Array, Bags
 from bagwise.learners.base import BagLearner, estimator
 from bagwise.settings import Count, NonNegative, Positive
-from bagwise.solvers.linear import Frame, LinearProblem
+from bagwise.solvers.linear import Frame, LinearProblem, distinct_rows
 from bagwise.solvers.noisy_or import NoisyOr, given_present, hazard, log_odds
 from bagwise.solvers.penalties import PENALTIES, Penalty
 
@@ -85,15 +85,8 @@ class DMIML(BagLearner):
         instances = np.ascontiguousarray(instances)
         key = (zlib.crc32(instances.data), instances.shape, rotate)
         if key not in getattr(self, "_kept", {}):
-            first, row_of = _distinct(instances)
+            first, row_of = distinct_rows(instances)
             distinct = instances[first]
             frame = Frame.of(distinct, rotate=rotate)
             self._kept = {key: (frame, frame.features(distinct), row_of)}
         return self._kept[key] if self.warm_start else self.__dict__.pop("_kept")[key]
-
-
-def _distinct(instances: Array) -> tuple[Array, Array]:
-    """The first of each set of equal rows, and each row's set. One-hot instances have few."""
-    numbers: dict[bytes, int] = {}
-    row_of = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in instances])
-    return np.unique(row_of, return_index=True)[1], row_of

@@ -37,7 +37,7 @@ class Curvature:
         """From standardised features, and the second derivative in each (instance, tag) score."""
         width = features.shape[1]
         is_full = width <= _FULL_UP_TO
-        left, right = np.triu_indices(width)
+        left, right = np.triu_indices(width if is_full else 0)
         sums = np.zeros((bends.shape[1], 1 + width + (len(left) if is_full else width)))
         for start in range(0, len(features), _ROWS_AT_ONCE):
             rows, weights = (each[start : start + _ROWS_AT_ONCE] for each in (features, bends))

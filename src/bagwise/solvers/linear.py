@@ -8,7 +8,7 @@ from bagwise.bags import Array
 from bagwise.solvers.curvature import Curvature, Solve
 from bagwise.solvers.lbfgs import Preconditioner, minimise
 from bagwise.solvers.noisy_or import NoisyOr
-from bagwise.solvers.penalties import Penalty
+from bagwise.solvers.penalties import Penalty, TraceNorm
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class LinearProblem:
         if self.penalty.separable:
             return curvature.plus_diagonal(stiffness * factors).inverse()
         by_tags = curvature.coupled_inverse(stiffness, factors)
-        if curvature.blocks is None:
+        if curvature.blocks is None or not isinstance(self.penalty, TraceNorm):
             return by_tags
         # Each of the two lets a low-rank matrix turn on one side only; their mean frees both.
         stiffness = self.penalty.stiffness(weights.T, self._width)
@@ -127,3 +127,10 @@ class LinearProblem:
         """A problem is one tag, or all tags if the penalty ties them together."""
         model = points.reshape(-1, len(self.spreads) + 1)
         return model, which if self.penalty.separable else np.arange(len(model))
+
+
+def distinct_rows(instances: Array) -> tuple[Array, Array]:
+    """The first of each set of equal rows, and each row's set. One-hot instances have few."""
+    numbers: dict[bytes, int] = {}
+    row_of = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in instances])
+    return np.unique(row_of, return_index=True)[1], row_of

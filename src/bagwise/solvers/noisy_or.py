@@ -30,17 +30,15 @@ class NoisyOr:
 
     def __call__(self, scores: Array, tags: Array) -> tuple[Array, Array]:
         """Each of the `tags`' loss, and its gradient, which overwrites the float32 `scores`."""
-        softplus = np.empty_like(scores)
-        _activate(scores.ravel(), softplus.ravel())
-        hazards = self.members @ softplus
+        hazards = self.members @ self._activate(scores)
         signs = self.signs if len(tags) == self.signs.shape[1] else self.signs.take(tags, axis=1)
         losses = _judge(hazards, signs)
-        _share_out(self.holders.indptr, self.holders.indices, self.holders.data, hazards, scores)
+        self._chain(hazards, scores)
         return losses, scores
 
     def curvature(self, scores: Array, tags: Array) -> Array:
         """The second derivative in each score if instance labels were known; overwrites them."""
-        _activate(scores.ravel(), np.empty(scores.size, _F))
+        self._activate(scores)
         scores *= 1 - scores
         scores *= self.counts.take(tags, axis=1)
         return scores
@@ -51,6 +49,33 @@ class NoisyOr:
         exposure = sizes @ np.where(self.signs > 0, _F(0.5), -self.signs)
         rate = ((self.signs > 0).sum(axis=0) + 0.1) / (exposure + 0.2)
         return log_odds(rate)
+
+    @staticmethod
+    def _activate(scores: Array) -> Array:
+        """Turn scores into probabilities in place, and return the instances' hazards."""
+        hazards = np.empty_like(scores)
+        _sigmoid(scores.ravel(), hazards.ravel())
+        return hazards
+
+    def _chain(self, slopes: Array, chances: Array) -> None:
+        """From the slopes in the bags' hazards to those in the scores, written over `chances`."""
+        _share_out(self.holders.indptr, self.holders.indices, self.holders.data, slopes, chances)
+
+
+class CompetingNoisyOr(NoisyOr):
+    """The same, where an instance has at most one tag: a softmax over the tags and "none"."""
+
+    @staticmethod
+    def _activate(scores: Array) -> Array:
+        return _softmax(scores)
+
+    def _chain(self, slopes: Array, chances: Array) -> None:
+        _softmax_chain(self.holders @ slopes, chances)
+
+
+def competing_scores(scores: Array) -> Array:
+    """Each tag's log-odds under `CompetingNoisyOr`."""
+    return log_odds(_softmax(np.array(scores, dtype=_F, order="C")))
 
 
 def membership(bags: Bags) -> csr_array:
@@ -98,7 +123,7 @@ def _log1p(x: float) -> float:
 
 
 @vectorised
-def _activate(scores: Array, softplus: Array) -> None:
+def _sigmoid(scores: Array, softplus: Array) -> None:
     """Turn flat scores into probabilities, and fill in their softplus: one exponential for both."""
     for i in range(len(scores)):
         score = scores[i]
@@ -136,3 +161,41 @@ def _share_out(starts: Array, bags: Array, shares: Array, slopes: Array, chances
                 summed[tag] += share * slope[tag]
         for tag in range(len(summed)):
             chances[row, tag] *= summed[tag]
+
+
+@vectorised
+def _softmax(scores: Array) -> Array:
+    hazards = np.empty_like(scores)
+    for row in range(len(scores)):
+        chances, own = scores[row], hazards[row]
+        top = chances.argmax()
+        highest = max(chances[top], _F(0))
+        for tag in range(len(chances)):
+            chances[tag] = _exp_minus(highest - chances[tag])
+        # The leader's rivals are summed apart from it, or rounding would lose them.
+        leader, rivals = chances[top], _exp_minus(highest)
+        chances[top] = 0
+        for tag in range(len(chances)):
+            rivals += chances[tag]
+        for tag in range(len(chances)):
+            chances[tag] /= leader + rivals
+            own[tag] = _log1p(chances[tag] / (_F(1) - chances[tag]))
+        chances[top], own[top] = leader / (leader + rivals), np.log1p(leader / rivals)
+    return hazards
+
+
+@vectorised
+def _softmax_chain(slopes: Array, chances: Array) -> None:
+    """A tag's score raises its own hazard, and lowers each rival's in proportion to its odds."""
+    for row in range(len(chances)):
+        chance, slope = chances[row], slopes[row]
+        top = chance.argmax()
+        leader, rivals, pressure = chance[top], _F(0), _F(0)
+        chance[top] = 0
+        for tag in range(len(chance)):
+            rivals += chance[tag]
+            pressure += slope[tag] * chance[tag] / (_F(1) - chance[tag])
+        total = pressure + slope[top] * leader / max(_F(1) - leader, rivals, _F(1e-30))
+        for tag in range(len(chance)):
+            chance[tag] *= slope[tag] / (_F(1) - chance[tag]) - total
+        chance[top] = leader * (slope[top] - pressure)

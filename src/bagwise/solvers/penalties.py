@@ -100,6 +100,25 @@ class TraceNorm(SquaredL2):
         return kept * (1 - step / sizes[sizes > step]) @ (kept.T @ weights)
 
 
+class Coupled(SquaredL2):
+    """Half of `trace(W.T @ precision @ W)`: a Gaussian prior under which tags are correlated."""
+
+    separable = False
+
+    def __init__(self, precision: Array) -> None:
+        self.precision = precision
+
+    def value(self, weights: Array) -> float:
+        return float(np.vdot(weights, self.precision @ weights) / 2)
+
+    def smoothed(self, weights: Array, width: Array) -> tuple[Array, Array]:
+        pull = self.precision @ weights
+        return np.array([np.vdot(weights, pull) / 2]), pull
+
+    def stiffness(self, weights: Array, width: Array) -> Array:
+        return self.precision
+
+
 Penalty = SquaredL2
 PENALTIES: dict[str, Penalty] = {"l1": L1(), "l2": SquaredL2(), "trace": TraceNorm()}
 

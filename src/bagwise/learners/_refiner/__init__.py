@@ -1,0 +1,1 @@
+"""The parts of `Refiner`. What each one learns is a named tuple of arrays."""
