@@ -2,14 +2,16 @@
 
 import tempfile
 import tracemalloc
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial, reduce
 from pathlib import Path
 
 import numpy as np
 from harness import Comparison, cpu_seconds, fetched
 from PIL import Image
 from scipy import ndimage
+from scipy.sparse.linalg import ArpackError
 from skimage import color, graph, segmentation
 from sklearn.cluster import KMeans
 
@@ -29,11 +31,11 @@ EVERY = 20  # of MSRC's photos, which are in order of theme
 
 def comparisons():
     yield _segmentation()
-    yield _histograms(DescribeSettings().stride)
-    yield _histograms(1)
+    yield _histograms(DescribeSettings().stride, target=3)
 
 
 def scaling():
+    yield _histograms(1)
     yield _texton_search()
     for size in ((320, 240), (4000, 3000), (8160, 6120)):
         yield from _whole_file(size)
@@ -48,24 +50,31 @@ def _sample():
 
 def _segmentation():
     photos, images = _sample()
+    seconds, pixels = {segment: [], _plain_segment: []}, {segment: [], _plain_segment: []}
+    segment(images[0])
+    for rgb, mask in zip(images, photos.masks, strict=True):
+        with suppress(ArpackError):  # the recipe fails on a few photos, which neither side counts
+            for cut in (_plain_segment, segment):
+                taken, regions = cpu_seconds(partial(cut, rgb))
+                seconds[cut].append(taken)
+                pixels[cut].append(true_pixels(replace(photos, masks=[mask]), [regions]))
 
-    def summary(maps):
-        pixels = true_pixels(photos, maps)
-        return f"{pixels.max(axis=1).sum() / pixels.sum():.3f} in {len(pixels) / len(maps):.1f}"
+    def purity(cut):
+        counts = np.vstack(pixels[cut])
+        share, each = counts.max(axis=1).sum() / counts.sum(), len(counts) / len(pixels[cut])
+        return f"{share:.3f} with {each:.1f} regions a photo"
 
-    ours, our_maps = cpu_seconds(lambda: [segment(rgb) for rgb in images], repeats=3)
-    theirs, their_maps = cpu_seconds(lambda: [_plain_segment(rgb) for rgb in images])
     return Comparison(
-        f"Segmenting {len(images)} MSRC photos",
+        f"Segmenting {len(seconds[segment])} MSRC photos",
         "scikit-image's slic, rag_mean_color and cut_normalized",
-        ours,
-        theirs,
-        f"purity {summary(our_maps)} regions a photo, against {summary(their_maps)}",
+        sum(seconds[segment]),
+        sum(seconds[_plain_segment]),
+        f"purity {purity(segment)}, against {purity(_plain_segment)}",
         target=30,
     )
 
 
-def _histograms(stride):
+def _histograms(stride, target=None):
     bags = [(rgb, segment(rgb)) for rgb in _sample()[1]]
     vocabulary = shipped_vocabulary()
     kmeans = KMeans(len(vocabulary), init=vocabulary, n_init=1).fit(vocabulary)
@@ -84,7 +93,7 @@ def _histograms(stride):
         our_time,
         their_time,
         f"{1 - gaps.sum(axis=1).mean() / 4:.2%} of the histograms' mass is in the same bins",
-        target=3,
+        target=target,
     )
 
 
@@ -147,16 +156,8 @@ def _plain_histograms(rgb, regions, kmeans, stride):
         return plane
 
     responses = [
-        *(response(plane, scale, (0, 0)) for scale in filters.GAUSSIAN_SCALES for plane in lab),
-        *(
-            response(lab[0], scale, (2, 0)) + response(lab[0], scale, (0, 2))
-            for scale in filters.LAPLACIAN_SCALES
-        ),
-        *(
-            response(lab[0], scale, orders)
-            for scale in filters.DERIVATIVE_SCALES
-            for orders in ((1, 0), (0, 1))
-        ),
+        reduce(np.add, (response(lab[channel], scale, orders) for orders in terms))
+        for channel, scale, terms in filters.BANK
     ]
     textons = kmeans.predict(balance(np.stack(responses)).reshape(len(responses), -1).T)
     edges = (colour.LIGHTNESS_EDGES, colour.CHROMA_EDGES, colour.CHROMA_EDGES)

@@ -7,10 +7,13 @@ import numpy as np
 from bagwise.bags import Array
 from bagwise.jit import vectorised
 
-GAUSSIAN_SCALES = (1, 2, 4)
-LAPLACIAN_SCALES = (1, 2, 4, 8)
-DERIVATIVE_SCALES = (2, 4)
-TRUNCATE = 3  # deviations at which a filter is cut off
+# Each filter's channel of Lab, its scale, and the orders down and across of the terms that it sums.
+BANK = (
+    *((channel, scale, [(0, 0)]) for scale in (1, 2, 4) for channel in range(3)),
+    *((0, scale, [(2, 0), (0, 2)]) for scale in (1, 2, 4, 8)),
+    *((0, scale, [orders]) for scale in (2, 4) for orders in ((1, 0), (0, 1))),
+)
+_TRUNCATE = 3  # deviations at which a filter is cut off
 
 
 def filter_bank(lab: Array, stride: int = 1) -> Array:
@@ -19,31 +22,26 @@ def filter_bank(lab: Array, stride: int = 1) -> Array:
     They are Gaussians of L, a and b, then Laplacians of Gaussians of L, then its derivatives down
     and across. Derivatives are multiplied by their scale, so that all are in the units of Lab.
     """
-    lightness = lab[0]
-    blurs = [gaussian(plane, scale, stride=stride) for scale in GAUSSIAN_SCALES for plane in lab]
-    laplacians = [
-        gaussian(lightness, scale, (2, 0), stride) + gaussian(lightness, scale, (0, 2), stride)
-        for scale in LAPLACIAN_SCALES
-    ]
-    derivatives = [
-        gaussian(lightness, scale, orders, stride)
-        for scale in DERIVATIVE_SCALES
-        for orders in ((1, 0), (0, 1))
-    ]
-    return np.stack([*blurs, *laplacians, *derivatives])
+    responses = np.zeros((len(BANK), *lab[0, ::stride, ::stride].shape), np.float32)
+    for response, (channel, scale, terms) in zip(responses, BANK, strict=True):
+        for down, across in terms:
+            _correlate(lab[channel], taps(scale, down), taps(scale, across), stride, response)
+    return responses
 
 
 def gaussian(
     plane: Array, scale: float, orders: tuple[int, int] = (0, 0), stride: int = 1
 ) -> Array:
     """A Gaussian blur, or its derivative of the given orders down and across. Edges repeat."""
-    return _correlate(plane, taps(scale, orders[0]), taps(scale, orders[1]), stride)
+    result = np.zeros(plane[::stride, ::stride].shape, np.float32)
+    _correlate(plane, taps(scale, orders[0]), taps(scale, orders[1]), stride, result)
+    return result
 
 
 @cache
 def taps(scale: float, order: int) -> Array:
     """Weights from left to right."""
-    radius = int(TRUNCATE * scale + 0.5)
+    radius = int(_TRUNCATE * scale + 0.5)
     at = np.arange(-radius, radius + 1) / scale
     bell = np.exp(-(at**2) / 2)
     bell /= bell.sum()
@@ -52,31 +50,43 @@ def taps(scale: float, order: int) -> Array:
 
 
 @vectorised
-def _correlate(plane: Array, down: Array, across: Array, stride: int) -> Array:
+def _correlate(plane: Array, down: Array, across: Array, stride: int, result: Array) -> None:
+    """Add the filtered plane to `result`, a row at a time so that all stays in the cache."""
     height, width = plane.shape
-    radius = len(down) // 2
-    result = np.empty((-(-height // stride), -(-width // stride)), np.float32)
-    padded, line = np.empty(width + 2 * radius, np.float32), np.empty(width, np.float32)
-    inner = padded[radius : radius + width]
+    radius, columns = len(down) // 2, result.shape[1]
+    line = np.empty((1, width), np.float32)
+    # The filtered row with its edges repeated, dealt into `stride` rows so that taps run along one.
+    dealt = np.empty((stride, columns + 2 * radius // stride + 1), np.float32)
+    rows, starts = np.empty(len(down), np.uint64), np.zeros(len(down), np.uint64)
+    phases, shifts = np.empty(len(down), np.uint64), np.empty(len(down), np.uint64)
+    for tap in range(len(down)):
+        phases[tap], shifts[tap] = tap % stride, tap // stride
     for row in range(len(result)):
-        y = row * stride
-        # Two taps a pass halve the stores.
+        for tap in range(len(down)):
+            rows[tap] = min(max(row * stride + tap - radius, 0), height - 1)
+        line[:] = 0
+        _add_rows(plane, rows, starts, down, line, 0)
+        for phase in range(stride):
+            for at in range(dealt.shape[1]):
+                x = min(max(at * stride + phase - radius, 0), width - 1)
+                dealt[phase, at] = line[0, np.uint64(x)]
+        _add_rows(dealt, phases, shifts, across, result, row)
+
+
+@vectorised
+def _add_rows(
+    source: Array, rows: Array, starts: Array, weights: Array, target: Array, row: int
+) -> None:
+    """Add `weights[i] * source[rows[i], starts[i]:]` to a row of `target`, four in a pass."""
+    whole, width = len(weights) // 4 * 4, np.uint64(target.shape[1])
+    for tap in range(0, whole, 4):
+        r0, r1, r2, r3 = rows[tap], rows[tap + 1], rows[tap + 2], rows[tap + 3]
+        s0, s1, s2, s3 = starts[tap], starts[tap + 1], starts[tap + 2], starts[tap + 3]
+        w0, w1, w2, w3 = weights[tap], weights[tap + 1], weights[tap + 2], weights[tap + 3]
         for x in range(width):
-            inner[x] = down[radius] * plane[y, x]
-        for gap in range(1, radius + 1):
-            above, below = max(y - gap, 0), min(y + gap, height - 1)
-            first, second = down[radius - gap], down[radius + gap]
-            for x in range(width):
-                inner[x] += first * plane[above, x] + second * plane[below, x]
-        for gap in range(radius):
-            padded[gap], padded[radius + width + gap] = inner[0], inner[width - 1]
+            first = w0 * source[r0, s0 + x] + w1 * source[r1, s1 + x]
+            target[row, x] += first + w2 * source[r2, s2 + x] + w3 * source[r3, s3 + x]
+    for tap in range(whole, len(weights)):
+        r0, s0, w0 = rows[tap], starts[tap], weights[tap]
         for x in range(width):
-            line[x] = across[radius] * inner[x]
-        for gap in range(1, radius + 1):
-            left, right = np.uint64(radius - gap), np.uint64(radius + gap)
-            first, second = across[left], across[right]
-            for at in range(np.uint64(width)):
-                line[at] += first * padded[left + at] + second * padded[right + at]
-        for column in range(result.shape[1]):
-            result[row, column] = line[column * stride]
-    return result
+            target[row, x] += w0 * source[r0, s0 + x]

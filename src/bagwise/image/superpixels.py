@@ -24,8 +24,9 @@ def superpixels(lab: Array, count: int, compactness: float) -> Array:
         np.arange(height) * rows // height * columns, np.arange(width) * columns // width
     ).astype(np.int32)
     stiffness = np.float32((compactness / step) ** 2)
+    nearest = np.empty(labels.shape, np.float32)
     for _ in range(_ROUNDS):
-        nearest = np.full(labels.shape, np.inf, np.float32)
+        nearest.fill(np.inf)
         _assign(lab, _centres(lab, labels), math.ceil(step), stiffness, nearest, labels)
     return _without_scraps(lab, _pieces(labels), labels.size // (4 * rows * columns))
 

@@ -16,7 +16,6 @@ from bagwise.image.filters import filter_bank
 from bagwise.image.photographs import bundled
 from bagwise.image.reading import read_image
 from bagwise.image.settings import VocabularySettings
-from bagwise.jit import compiled
 
 SHIPPED = Path(__file__).with_name("vocabulary.npy")
 
@@ -30,7 +29,7 @@ _ROUNDS = 20
 # Colour has a histogram of its own; at full weight it would take most of the vocabulary.
 _COLOUR_WEIGHTS = np.array([0.02, 0.045, 0.045], np.float32)[:, None, None]
 _FAINT = np.float32(0.7)  # Lab units; stronger responses count by their logarithm
-_PIXELS_AT_ONCE = 256  # their products with every texton stay in the processor's cache
+_PIXELS_AT_ONCE = 192  # their distances to every texton stay in the processor's cache
 
 
 def learn_vocabulary(settings: VocabularySettings) -> Array:
@@ -62,10 +61,11 @@ def balance(responses: Array) -> Array:
     The wider Gaussians become differences from the next narrower, and all but colour is compressed:
     else a few strong edges would outweigh the faint grain that tells water from road.
     """
-    colour, contrasts = responses[:3], responses[3:]
-    responses[3:9] = responses[:6] - responses[3:9]
-    colour *= _COLOUR_WEIGHTS
-    np.copysign(np.log(1 + np.abs(contrasts) / _FAINT), contrasts, out=contrasts)
+    for wider in range(8, 2, -1):
+        np.subtract(responses[wider - 3], responses[wider], out=responses[wider])
+    responses[:3] *= _COLOUR_WEIGHTS
+    for plane in responses[3:]:  # one at a time, so that the steps stay in the processor's cache
+        plane[:] = np.log(1 + np.abs(plane) / _FAINT) * np.sign(plane)
     return responses
 
 
@@ -88,19 +88,13 @@ def _tinted(lab: Array, rng: np.random.Generator) -> Array:
 
 def _nearest(points: Array, centres: Array) -> Array:
     """The nearest of (k, d) centres to each column of (d, n) points."""
-    half_norms = (centres**2).sum(axis=1) / 2
-    found, best = np.zeros(points.shape[1], np.int32), np.full(points.shape[1], -np.inf, np.float32)
-    for start in range(0, points.shape[1], _PIXELS_AT_ONCE):
-        block = slice(start, start + _PIXELS_AT_ONCE)
-        _keep_best(centres @ points[:, block], half_norms, best[block], found[block])
+    # One more coordinate makes a product the squared distance, less what all centres share.
+    weights = np.vstack([-2 * centres.T, (centres**2).sum(axis=1)])
+    block = np.ones((len(weights), _PIXELS_AT_ONCE), np.float32)
+    distances = np.empty((_PIXELS_AT_ONCE, len(centres)), np.float32)
+    found = np.empty(points.shape[1], np.int32)
+    for start in range(0, len(found), _PIXELS_AT_ONCE):
+        count = min(_PIXELS_AT_ONCE, len(found) - start)
+        block[:-1, :count] = points[:, start : start + count]
+        found[start : start + count] = np.matmul(block.T, weights, out=distances)[:count].argmin(1)
     return found
-
-
-@compiled
-def _keep_best(products: Array, half_norms: Array, best: Array, found: Array) -> None:
-    for centre in range(len(products)):
-        half_norm = half_norms[centre]
-        for at in range(len(best)):
-            score = products[centre, at] - half_norm
-            found[at] = np.int32(centre) if score > best[at] else found[at]
-            best[at] = max(score, best[at])
