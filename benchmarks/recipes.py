@@ -24,7 +24,7 @@ def libsvm_mi_svm(gram, bags, labels, C):
 
 
 def highs_miles(embedded, signs, costs):
-    """MILES's least objective. The primal without presolve is the form that HiGHS solves fastest."""
+    """MILES's least objective. The primal without presolve is what HiGHS solves fastest."""
     signed = sparse.csc_array(embedded * signs[:, None])
     prices = np.concatenate([np.ones(2 * signed.shape[1]), [0], costs])
     bounds = [(0, None)] * len(prices)

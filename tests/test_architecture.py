@@ -13,7 +13,8 @@ LAYERS = [
     {"report", "page"},
     {"collection"},
     {"pipeline"},
-    {"cli", "__main__"},
+    {"cli"},
+    {"__main__"},
 ]
 KNOWS_NO_FILES = {"solvers", "learners"}
 

@@ -32,7 +32,7 @@ def test_dates_comments_and_snakemakes_own_records_change_nothing(checkout, buil
 
 
 def test_a_users_file_is_known_by_its_content(tmp_path):
-    params = "run: [mine]\nbags: {learners: {naive: }}\ncollections: {mine: {data: mine.csv, only: naive}}"
+    params = "run: mine\ncollections: {mine: {data: mine.csv, learners: {naive: }, only: naive}}"
     checkout = Checkout.new(tmp_path / "checkout", params)
     bags, labels, _ = planted_bags()
     path = checkout.root / "mine.csv"

@@ -67,9 +67,7 @@ class Study(Settings):
             "collection": {"audio", "image"},
         }[self.kind]
         learners = {
-            entry.name: entry.spelt_out().model_dump(
-                exclude={"name", "jobs"}, exclude_defaults=True
-            )
+            entry.name: entry.model_dump(exclude={"name", "jobs"}, exclude_defaults=True)
             for entry in self.fitted
         }
         return {**self.model_dump(mode="json", include={*blocks, "split"}), "learners": learners}

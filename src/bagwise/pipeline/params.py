@@ -166,7 +166,7 @@ def _entries(
     entries = []
     for name in rows if only is None else dict.fromkeys(only):
         place = f"{where}.learners.{name}"
-        entries.append(Entry.from_row(name, rows[name], where=place))
+        entries.append(Entry.from_row(name, rows[name], where=place).spelt_out())
         foreign = rows[name].keys() & ({"tune"} if protocol == "music" else _MUSIC_ONLY)
         if foreign or (name in CONTROLS and protocol != "music"):
             raise BagwiseError(f"{place}: the {protocol} protocol has no {min(foreign or {name})}.")

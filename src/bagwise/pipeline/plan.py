@@ -101,7 +101,7 @@ class Plan:
                 "results",
                 f"{entry.name}.json",
                 [entry.estimator.__module__],
-                entry=entry.spelt_out(),
+                entry=entry,
                 share=(part, entry.jobs),
                 **shared,
             )
@@ -109,7 +109,7 @@ class Plan:
         ]
 
     def _solver_checks(self, shared: dict[str, Any]) -> Job:
-        entries = {entry.name: entry.spelt_out() for entry in self.study.fitted}
+        entries = {entry.name: entry for entry in self.study.fitted}
         return self._add(
             "check_solvers",
             "results",

@@ -21,7 +21,7 @@ def init_project(folder: Path) -> None:
     texts = {
         "params.yaml": re.sub(r"(?m)^run: .*$", f"run: [{', '.join(_SAMPLES)}]", params),
         "profiles/slurm/config.yaml": (packaged / "profiles/slurm/config.yaml").read_text(),
-        "dvc.yaml": (_STARTER / "dvc.yaml").read_text(),
+        "dvc.yaml": (_STARTER / "dvc-stages.yaml").read_text(),
         ".dvc/config": (_STARTER / "dvc-config").read_text(),
         ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
         ".gitignore": "/.snakemake/\n/data/\n/logs/\n/samples/\n",
