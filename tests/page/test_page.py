@@ -12,6 +12,7 @@ from sounds import melody, written
 from bagwise.page import photos as page_photos
 from bagwise.page.content import PageContent, Trust
 from bagwise.page.write import write_page
+from bagwise.readers.sheet import read_sheet
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -89,10 +90,11 @@ def table(source, names, tags, size):
     )
 
 
-def downloaded(page):
+def downloaded(page, folder):
     with page.expect_download() as download:
         page.click("#download")
-    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+    download.value.save_as(folder / "marks.csv")
+    with (folder / "marks.csv").open(encoding="utf-8-sig", newline="") as file:
         return list(csv.reader(file))
 
 
@@ -185,7 +187,7 @@ def test_marks_made_by_keyboard_outlive_the_page_and_download_as_sheet_rows(musi
     page.close()
 
     page = visit(write_page(replace(music, tags=["drums", "flute", "harp"]), tmp_path / "out"))
-    assert downloaded(page) == [
+    assert downloaded(page, tmp_path) == [
         ["file", "start", "end", "tags", "absent"],
         [music.names[0], "2", "4", "drums", ""],
         [music.names[1], "0", "2", "", "drums"],
@@ -213,6 +215,7 @@ def test_audio_is_found_from_a_staged_page_behind_a_link(music, tmp_path, visit,
 def test_hostile_names_stay_text_and_every_view_fits_a_phone(tmp_path, visit):
     names = [*HOSTILE, 'say "a,b"', "x" * 300, os.fsdecode(b"caf\xe9")]
     content = table(tmp_path / "<b>$style.csv", names, [*HOSTILE, "y" * 200], size=2)
+    content = replace(content, instance_names=np.tile(["007", "@b"], len(names)))
     page = visit(write_page(content, tmp_path / "out"), "#tag/99/nonsense")
     assert page.title().startswith("<b>$style.csv")
     assert sorted(page.locator("#tags .name").all_text_contents()) == sorted(content.tags)
@@ -224,10 +227,10 @@ def test_hostile_names_stay_text_and_every_view_fits_a_phone(tmp_path, visit):
     for address in ["#file/2/2/1", "#file/5/0/0"]:
         go(page, address)
         page.keyboard.press("y")
-    assert downloaded(page) == [
-        ["bag", "instance", "tags", "absent"],
-        ["'=1+1", "1", "'=1+1", ""],
-        ['say "a,b"', "0", HOSTILE[0], ""],
+    assert downloaded(page, tmp_path)[1] == ["'=1+1", "'@b", "'=1+1", ""]
+    assert [(row.file, row.region, row.tags) for row in read_sheet(tmp_path / "marks.csv")] == [
+        ("=1+1", "@b", ("=1+1",)),
+        ('say "a,b"', "007", (HOSTILE[0],)),
     ]
 
 
@@ -257,7 +260,7 @@ def test_regions_are_lit_on_photos_and_can_be_marked(album, tmp_path, visit):
     page.locator(".photo").click(position={"x": 30, "y": 30})
     expect(page.locator(".chosen strong")).to_have_text("cow in region 0")
     page.keyboard.press("n")
-    assert downloaded(page) == [
+    assert downloaded(page, tmp_path) == [
         ["file", "region", "tags", "absent"],
         [album.names[1], "0", "", "cow"],
     ]

@@ -33,6 +33,7 @@ class PageContent:
         labels: (n_bags, n_tags) what the sheet says of each bag: 1, 0 or NaN.
         held_out: (n_bags, n_tags) cross-validated probabilities, NaN where there is none.
         starts, ends: (n_instances,) seconds, for audio.
+        instance_names: (n_instances,) a feature file's ids; by default, places in the bag from 0.
         artists, albums, titles: (n_bags,) for audio; empty where unknown.
         regions: for images, gives a bag's (height, width) region numbers, at any size.
         skipped: each file that could not be read, with the reason.
@@ -51,6 +52,7 @@ class PageContent:
     held_out: Array | None = None
     starts: Array | None = None
     ends: Array | None = None
+    instance_names: Array | None = None
     artists: Sequence[str] | None = None
     albums: Sequence[str] | None = None
     titles: Sequence[str] | None = None

@@ -63,6 +63,7 @@ def _catalogue(content: PageContent, out: Path) -> dict[str, Any]:
         "roots": _links(content.source, out),
         "links": [quote(os.fsencode(name)) for name in content.names] if has_media else None,
         "trust": content.trust and [_plain(trust) for trust in content.trust],
+        "partNames": _listed(content.instance_names),
         "skipped": list(content.skipped),
         **{name: _listed(getattr(content, name)) for name in listed},
     }

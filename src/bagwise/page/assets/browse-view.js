@@ -15,22 +15,25 @@ function breadcrumbs(bag, depth) {
   );
 }
 
-function entry(bags, what, chipTarget) {
+function entry(bags, lead, what, chipTarget) {
   const chips = commonTags(bags, MOST_CHIPS).map((tag) => chip(tag, chipTarget?.(tag)));
-  return el("li", { "data-item": true }, what, el(".chips", null, chips));
+  const cover = isImages && el(".frame", null, photo(bags[0]).element);
+  return el("li", { "data-item": true }, cover, lead, what, el(".chips", null, chips));
 }
 
 function wholeEntry(name, bags, depth) {
   const link = el("a", { href: href("browse", bags[0], depth) }, name);
-  return entry(bags, el(".what", null, link, el("span", null, count(bags.length, words.bag))));
+  return entry(
+    bags,
+    null,
+    el(".what", null, link, el("span", null, count(bags.length, words.bag))),
+  );
 }
 
 function bagEntry(bag) {
   const size = isAudio ? clock(lengthOf(bag)) : count(partsOf(bag).length, words.part);
-  const lead = isImages ? el(".frame", null, photo(bag).element) : playButton(offsets[bag]);
-  return entry([bag], [lead, caption(bag, href("file", bag), size)], (tag) =>
-    href("file", bag, tag),
-  );
+  const what = caption(bag, href("file", bag), size);
+  return entry([bag], playButton(offsets[bag]), what, (tag) => href("file", bag, tag));
 }
 
 function browseView(member = 0, depth = 0) {
@@ -56,7 +59,7 @@ function browseView(member = 0, depth = 0) {
       : entries;
     return fill(
       listing,
-      paged("rows.entries", items, build, `No ${words.bag} here has that in its name.`),
+      paged(`${RESULTS}.entries`, items, build, `No ${words.bag} here has that in its name.`),
     );
   }
 

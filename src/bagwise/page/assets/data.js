@@ -36,6 +36,7 @@ const cell = (table, row, tag) => table[row * tags.length + tag];
 const shownScores = () => (preferences.refined ? refinedScores : rawScores);
 const partsOf = (bag) => range(offsets[bag], offsets[bag + 1]);
 const numberOf = (part) => part - offsets[bagOf[part]];
+const idOf = (part) => catalogue.partNames?.[part] ?? numberOf(part);
 const mediaUrls = (bag) => catalogue.roots.map((root) => `${root}/${catalogue.links[bag]}`);
 
 // Away from audio, whose times are its own, each part takes one unit of a timeline.
@@ -54,7 +55,7 @@ function wholesOf(bag) {
 }
 
 function partName(part) {
-  if (!isAudio) return `${words.part} ${numberOf(part)}`;
+  if (!isAudio) return `${words.part} ${idOf(part)}`;
   const isBrief = ends[part] - starts[part] < 2;
   return `${clock(starts[part], isBrief)}–${clock(ends[part], isBrief)}`;
 }

@@ -85,6 +85,9 @@ function fileView(bag = 0, firstTag = tagsOf(bag)[0], number = numberOf(bestPart
     more.remove();
   }
 
+  const legend =
+    !isImages &&
+    el("p.legend", null, "Bars are relative to each tag's best score in the collection.");
   const board = el(
     "ul.lanes",
     null,
@@ -105,7 +108,7 @@ function fileView(bag = 0, firstTag = tagsOf(bag)[0], number = numberOf(bestPart
       `section.file.${kind}`,
       null,
       isImages && el(".frame", null, view.element),
-      el(".board", null, panel, !isImages && ruler(bag), board, more),
+      el(".board", null, panel, !isImages && ruler(bag), board, more, legend),
     ),
     keyHints(["↑ ↓", "tag"], ["← →", words.part], isAudio && ["Enter", "play from here"]),
   ];

@@ -35,7 +35,7 @@ function markKey(bag, part, tag) {
       ? MARK_COLUMNS.slice(1).fill("")
       : isAudio
         ? [starts[part], ends[part]]
-        : [numberOf(part)];
+        : [idOf(part)];
   return JSON.stringify([names[bag], ...place, tags[tag]]);
 }
 

@@ -1,7 +1,7 @@
 // A photo with its regions lit by their scores.
 
 const photoLines = byId("data-photos")?.textContent.split("\n");
-const SHADE = 0.78;
+const SHADE = 0.68;
 
 /**
  * Returns the element, `light(tag, part, scores)` to shade it and outline one region, and
@@ -17,9 +17,9 @@ function photo(bag, { large = false } = {}) {
     preview ? `page/${preview}` : [],
   ].flat();
   const image = el("img", { src: sources.shift(), alt: titleOf(bag), onerror: tryNextSource });
-  const [shade, outline] = ["shade", "outline"].map((name) =>
-    el(`canvas.${name}`, { width, height }),
-  );
+  const zoom = large ? 5 : 3;
+  const shade = el("canvas", { width, height });
+  const outline = el("canvas", { width: zoom * width, height: zoom * height });
   const element = el(".photo", { style: `--aspect: ${width / height}` }, image, shade, outline);
 
   function tryNextSource() {
@@ -27,20 +27,37 @@ function photo(bag, { large = false } = {}) {
     else fill(element, el("span.problem", null, "This photo has moved."));
   }
 
-  function paint(canvas, grey, opacityAt) {
+  function paint(canvas, opacityAt) {
     const pixels = new ImageData(width, height);
-    pixels.data.fill(grey);
     for (let at = 0; at < width * height; at++) pixels.data[4 * at + 3] = opacityAt(at);
     canvas.getContext("2d").putImageData(pixels, 0, 0);
+    return canvas;
+  }
+
+  /** Enlarge a mask smoothly, and keep in white the line where it is half on. */
+  function trace(mask) {
+    const pen = outline.getContext("2d", { willReadFrequently: true });
+    pen.reset();
+    pen.imageSmoothingQuality = "high";
+    pen.drawImage(mask, 0, 0, outline.width, outline.height);
+    const pixels = pen.getImageData(0, 0, outline.width, outline.height);
+    const { data } = pixels;
+    for (let at = 0; at < data.length; at += 4) {
+      data[at] = data[at + 1] = data[at + 2] = 255;
+      data[at + 3] = 400 - 4 * Math.abs(data[at + 3] - 128);
+    }
+    pen.putImageData(pixels, 0, 0);
   }
 
   async function light(tag, part, scores = shownScores()) {
-    const [numbers, chosen] = [await regions, numberOf(part)];
-    const differs = (at, step) => (numbers[at] === chosen) !== (numbers[at + step] === chosen);
-    const isEdge = (at) =>
-      ((at + 1) % width && differs(at, 1)) || (at + width < numbers.length && differs(at, width));
-    paint(shade, 12, (at) => SHADE * (255 - cell(scores, offsets[bag] + numbers[at], tag)));
-    paint(outline, 255, (at) => (isEdge(at) ? 230 : 0));
+    const numbers = await regions;
+    const ceiling = Math.max(LEAST_CEILING, cell(scores, bestPart(bag, tag, scores), tag));
+    paint(
+      shade,
+      (at) => 255 * SHADE * (1 - cell(scores, offsets[bag] + numbers[at], tag) / ceiling),
+    );
+    const chosen = numberOf(part);
+    trace(paint(el("canvas", { width, height }), (at) => 255 * (numbers[at] === chosen)));
   }
 
   async function partAt({ clientX, clientY }) {

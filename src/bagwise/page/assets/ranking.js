@@ -31,6 +31,29 @@ function bestParts(tag, onePerBag) {
 
 const peakOf = (bag, tag) => cell(shownScores(), bestPart(bag, tag), tag);
 
+// Where a tag is spread over many parts, each one's probability is low. So drawings are relative
+// to a best score, unless that is under this.
+const LEAST_CEILING = 38;
+const ceilings = new Map();
+
+/** A tag's highest score anywhere. */
+function ceilingOf(tag, scores) {
+  if (!ceilings.has(scores)) {
+    const highest = new Uint8Array(tags.length).fill(LEAST_CEILING);
+    for (let part = 0; part < bagOf.length; part++) {
+      for (let each = 0; each < tags.length; each++)
+        highest[each] = Math.max(highest[each], cell(scores, part, each));
+    }
+    ceilings.set(scores, highest);
+  }
+  return ceilings.get(scores)[tag];
+}
+
+function isLikely(bag, tag) {
+  const peak = peakOf(bag, tag);
+  return peak >= LIKELY || (peak > 0 && cell(bagScores, bag, tag) >= LIKELY);
+}
+
 /** A bag's tags from the strongest down, with those that deserve no trust last. */
 function tagsOf(bag) {
   const strength = tags.map((_, tag) => peakOf(bag, tag) + (trustOf(tag).credible ? 256 : 0));
@@ -41,7 +64,7 @@ function tagsOf(bag) {
 function commonTags(bags, most) {
   const found = tags.map(() => 0);
   for (const bag of bags) {
-    for (const tag of credibleTags) found[tag] += peakOf(bag, tag) >= LIKELY;
+    for (const tag of credibleTags) found[tag] += isLikely(bag, tag);
   }
   return credibleTags
     .filter((tag) => found[tag])

@@ -45,7 +45,7 @@ function uncertainties() {
 const REVIEWS = [
   labels && {
     name: "Likely missing",
-    about: `The sheet does not give these ${words.bag}s the tag, but the model finds it. Marks are for the whole ${words.bag}.`,
+    about: `The sheet does not give these ${words.bag}s the tag, but the model finds signs of it. Marks are for the whole ${words.bag}.`,
     list: () =>
       disagreements(ABSENT, (score) => score, "The model finds no tag that the sheet lacks."),
   },

@@ -49,7 +49,7 @@ function showSidebar(current) {
   tagLinks[current].scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-document.querySelector(".legend").hidden = !catalogue.trust;
+byId("auc-legend").hidden = !catalogue.trust;
 fill(
   byId("tags"),
   [...new Set([...credibleTags, ...allTags])].map((tag) => tagLinks[tag]),

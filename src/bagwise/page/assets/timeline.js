@@ -16,11 +16,12 @@ function strip(bag, tag, { scores = shownScores(), focus = null, width = STRIP.w
   const canvas = el("canvas", { width, height: STRIP.height });
   const pen = canvas.getContext("2d");
   const scale = width / lengthOf(bag);
+  const ceiling = ceilingOf(tag, scores);
   pen.fillStyle = colourOf(tag);
   for (const part of partsOf(bag)) {
     // Clips that overlap are each drawn up to the next one's start.
     const end = part + 1 < offsets[bag + 1] ? startOf(part + 1) : endOf(part);
-    const [span, score] = [(end - startOf(part)) * scale, cell(scores, part, tag) / 255];
+    const [span, score] = [(end - startOf(part)) * scale, cell(scores, part, tag) / ceiling];
     const height = Math.max(1.5, score * STRIP.height);
     pen.globalAlpha = focus === null ? 0.3 + 0.7 * score : part === focus ? 1 : 0.35;
     pen.fillRect(

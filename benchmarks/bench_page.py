@@ -1,0 +1,78 @@
+"""The page, on random scores: writing it, and using it in Chromium."""
+
+import json
+import shutil
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from harness import Comparison, cpu_seconds
+from playwright.sync_api import sync_playwright
+
+from bagwise.page.content import PageContent, Trust
+from bagwise.page.write import write_page
+
+TAGS, CLIPS_A_FILE = 40, 25
+VIEWS = ("#tag/7", "#browse", "#file/3", "#review/0", "#review/2", "#summary")
+TIME_A_VIEW = """(address) => new Promise((done) => {
+    const start = performance.now();
+    addEventListener("hashchange", () => done(performance.now() - start), { once: true });
+    location.hash = address;
+})"""
+
+
+def scaling():
+    with tempfile.TemporaryDirectory() as scratch:
+        for n_clips in (1_000, 100_000, 1_000_000):
+            content = _music(Path(scratch), n_clips)
+            ours, page = cpu_seconds(partial(write_page, content, Path(scratch, "out")))
+            sample = replace(content, scores=content.scores[:20_000])
+            theirs = cpu_seconds(partial(_as_json, sample))[0] * n_clips / len(sample.scores)
+            yield Comparison(
+                f"Write the page for {n_clips:,} clips and {TAGS} tags",
+                "`json.dumps` of the scores to two places, timed on 20,000 clips at most",
+                ours,
+                theirs,
+                f"{page.stat().st_size / 1e6:.1f} MB; {_in_browser(page)}",
+            )
+
+
+def _music(source, n_clips):
+    random, n_files = np.random.default_rng(0), n_clips // CLIPS_A_FILE
+    scores = random.random((n_clips, TAGS), np.float32) ** 8
+    labels = random.random((n_files, TAGS)) < 0.2
+    starts = 10.0 * (np.arange(n_clips) % CLIPS_A_FILE)
+    return PageContent(
+        kind="audio",
+        source=source,
+        names=[f"artist {n // 40}/album {n // 10}/{n}.mp3" for n in range(n_files)],
+        offsets=np.arange(n_files + 1) * CLIPS_A_FILE,
+        tags=[f"tag {n}" for n in range(TAGS)],
+        scores=scores,
+        refined=scores * labels.repeat(CLIPS_A_FILE, axis=0),
+        bag_scores=scores[::CLIPS_A_FILE],
+        labels=labels,
+        trust=[Trust(50, 0.9, True, "good")] * TAGS,
+        starts=starts,
+        ends=starts + 10,
+    )
+
+
+def _as_json(content):
+    tables = (content.scores, content.refined[: len(content.scores)])
+    return json.dumps([table.astype(float).round(2).tolist() for table in tables])
+
+
+def _in_browser(path):
+    chromium = shutil.which("chromium")
+    if not chromium:
+        return "not opened, as chromium is not on PATH"
+    with sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=chromium).new_page()
+        page.goto(path.as_uri())
+        page.wait_for_selector("h1")
+        opening = page.evaluate("performance.now()")
+        slowest = max(page.evaluate(TIME_A_VIEW, address) for address in VIEWS)
+    return f"opens in {opening / 1000:.1f} s, slowest view {slowest / 1000:.2f} s (wall time)"
