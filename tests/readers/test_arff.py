@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from bagwise import BagwiseError
-from bagwise.readers import read_features
+from bagwise.readers import arff, read_features
 
 RELATIONAL = r"""% a comment
 @relation birds
@@ -31,8 +31,10 @@ SPARSE = """@relation words
 """
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=[0, 1 << 21], ids=["as a large file", "as a small file"])
+def read(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(arff, "_PARSED_AT_ONCE", request.param)
+
     def read(text, tags=()):
         (tmp_path / "set-train.arff").write_bytes(text.encode())
         if tags:

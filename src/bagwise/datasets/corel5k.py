@@ -55,7 +55,7 @@ def read_part(folder: Path, prefix: str, n_words: int) -> tuple[Bags, Array]:
 
 def published_split(train: tuple[Bags, Array], test: tuple[Bags, Array], words: Array) -> Corpus:
     """Both parts as one corpus, with the words that can be both learnt and scored."""
-    bags, labels = zip(train, test, strict=True)
+    bags, labels = (train[0], test[0]), (train[1], test[1])
     shared = labels[0].any(axis=0) & labels[1].any(axis=0)
     is_test = np.repeat([False, True], [len(part) for part in bags])
     names = np.array([f"{number:04}" for number in range(1, len(is_test) + 1)])

@@ -31,7 +31,7 @@ class WholeBagLearner(BagLearner):
         """`compute()`, or under `warm_start` its last result for these very bags and this key."""
         if not getattr(self, "warm_start", False):
             return compute()
-        kept: dict[str, Any] = vars(self).setdefault("_kept", {})
+        kept: dict[str, Any] = self.__dict__.setdefault("_kept", {})
         if name not in kept or kept[name][0] is not bags or kept[name][1] != key:
             kept.pop(name, None)  # frees the old result before the new one is made
             kept[name] = (bags, key, compute())

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.sparse import csr_array
 
 from bagwise.bags import Array, Bags
 from bagwise.jit import vectorised
@@ -35,16 +34,13 @@ class MIMLBoost(BagLearner):
     def _fit(self, bags: Bags, labels: Array) -> None:
         refuse_above(MAX_INSTANCES, bags.n_instances, "instances", self)
         codes, edges = binned(bags.instances, _BINS)
-        above_lowest = csr_array(codes)  # sparse features then cost only their entries
-        owners = bags.bag_of[above_lowest.indices].astype(np.uint32)
+        entries = _above_lowest_bin(codes, bags.bag_of.astype(np.uint32))
         signs = np.ascontiguousarray(bag_signs(labels).T)
         weights, rounds = np.abs(signs), []
         for _ in range(self.n_rounds):
             pulls = weights * signs / weights.sum()
             features, cuts, sides = _best_stumps(
-                above_lowest.indptr,
-                owners,
-                above_lowest.data,
+                *entries,
                 np.ascontiguousarray(pulls / bags.sizes[:, None]),
                 pulls.sum(axis=0),
             )
@@ -69,6 +65,12 @@ class MIMLBoost(BagLearner):
 
     def _score_bags(self, bags: Bags) -> Array:
         return bags.mean(self._score_instances(bags))
+
+
+def _above_lowest_bin(codes: Array, bag_of: Array) -> tuple[Array, Array, Array]:
+    """Feature by feature, the bags and codes of such values: a sparse feature then costs little."""
+    starts = np.append(0, np.count_nonzero(codes, axis=1).cumsum())
+    return starts, np.concatenate([bag_of[row > 0] for row in codes]), codes[codes > 0]
 
 
 def best_vote(weights: Array, margins: Array) -> float:

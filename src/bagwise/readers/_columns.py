@@ -18,7 +18,7 @@ _NAMES_SHOWN = 8
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`values` has an entry for each row: a float, a `str`, or a vector of floats."""
+    """`values` has an entry for each row: a number, a `str`, or a vector of floats."""
 
     name: str
     role: Role

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -22,6 +23,7 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNOREC
 _CELL = re.compile(rf"\s*((?:\d+\s+)?(?:{_QUOTED})|[^,]*?)\s*(?:,|$|%.*)")
 _ROW_WEIGHT = re.compile(r",\s*\{[\d.\s]+\}")
 _NUMBER = re.compile(r"[-+]?[\d.]+([eE][-+]?\d+)?")
+_PARSED_AT_ONCE = 1 << 21  # characters
 
 Lines = Iterator[tuple[int, str]]
 
@@ -112,17 +114,23 @@ def _relational(
 ) -> FeatureTable:
     at = next(at for at, attribute in enumerate(attributes) if attribute.members)
     members, numbers, rows, bags = attributes[at].members, [], [], []
+    unparsed, n_characters = list[tuple[str, str]](), 0
     for number, text in lines:
         where = f"{path}, line {number}"
         cells = _row(text, attributes, where)
         if len(cells) == len(attributes) + len(members) - 1:  # one instance, not in quotes
             cells[at : at + len(members)] = [",".join(cells[at : at + len(members)])]
         _check_width(cells, attributes, where)
-        bags.append(_instances(cells[at], members, where))
+        unparsed.append((where, cells[at]))
+        n_characters += len(cells[at])
+        if n_characters > _PARSED_AT_ONCE:
+            bags += _many_bags(unparsed, members)
+            unparsed, n_characters = [], 0
         cells[at] = ""
         rows.append([_unquoted(cell) for cell in cells])
         numbers.append(number)
     _check_not_empty(path, numbers)
+    bags += [_instances(cell, members, where) for where, cell in unparsed]
 
     sizes, cells_of = [len(bag) for bag in bags], np.array(rows, dtype=object).T
     row_of = np.repeat(np.arange(len(bags)), sizes)
@@ -141,16 +149,36 @@ def _relational(
     return grouping.table(grouping.sorted(instances), tags, labels, feature_names=feature_names)
 
 
+def _many_bags(cells: list[tuple[str, str]], members: list[_Attribute]) -> list[Array]:
+    """Megabytes of bags by Arrow's parser, which is quicker than NumPy's but slow to import."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    texts = [
+        cell.strip("'\"").removesuffix("\\n").encode().replace(b"\\n", b"\n") for _, cell in cells
+    ]
+    sizes = [text.count(b"\n") + 1 for text in texts]
+    types = dict.fromkeys(map(str, range(len(members))), pa.float64())
+    with suppress(pa.ArrowInvalid):
+        table = csv.read_csv(
+            pa.py_buffer(b"\n".join(texts)),
+            csv.ReadOptions(use_threads=False, column_names=list(types)),
+            convert_options=csv.ConvertOptions(column_types=types),
+        )
+        if len(table) == sum(sizes):
+            instances = np.column_stack([column.to_numpy() for column in table.columns])
+            return Bags.from_sizes(instances, sizes).split(instances)
+    return [_instances(cell, members, where) for where, cell in cells]
+
+
 def _instances(cell: str, members: list[_Attribute], where: str) -> Array:
     rows = [row for row in cell.strip("'\"").replace("\\r", "").split("\\n") if row.strip()]
     if rows in ([], ["?"]):
         raise BagwiseError(f"{where}: the bag is empty. Remove the row.")
-    try:
+    with suppress(ValueError):  # reading value by value then either copes or finds the fault
         instances = np.loadtxt(rows, delimiter=",", ndmin=2, comments=None)
         if instances.shape[1] == len(members):
             return instances
-    except ValueError:
-        pass  # reading value by value either copes or finds the fault
     parsed = []
     for index, row in enumerate(rows, 1):
         place = f"{where}, instance {index}"
@@ -183,7 +211,7 @@ def _flat(
             values[at][row] = (
                 _unquoted(cell) if is_text[at] else _number(cell, attributes[at], where)
             )
-    columns = [Column(a.name, *rest) for a, *rest in zip(attributes, roles, values, strict=True)]
+    columns = list(map(Column, [each.name for each in attributes], roles, values))
     if Role.BAG not in roles:
         columns.append(Column("row", Role.BAG, np.arange(len(rows))))
     table = assemble(columns, str(path), lambda row: f"line {rows[row][0]}")
@@ -258,7 +286,11 @@ def _row(text: str, attributes: list[_Attribute], where: str) -> list[str]:
 
 def _cells(text: str) -> list[str]:
     """Split at the commas outside quotes; a trailing comma or comment adds no cell."""
-    if "'" in text or '"' in text or "%" in text:
+    if text.count('"') == 2 and not any(mark in text for mark in ("'", "%", '\\"')):
+        before, quoted, after = text.split('"')  # the usual relational row, without a long match
+        cells = [cell.strip() for cell in f'{before}"{after}'.split(",")]
+        cells[before.count(",")] = cells[before.count(",")].replace('"', f'"{quoted}"')
+    elif "'" in text or '"' in text or "%" in text:
         cells = _CELL.findall(text)
     else:
         cells = [cell.strip() for cell in text.split(",")]

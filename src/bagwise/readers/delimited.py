@@ -12,14 +12,18 @@ from pyarrow import csv
 
 from bagwise.bags import Array
 from bagwise.errors import BagwiseError
+from bagwise.names import name_key
 from bagwise.readers._columns import Column, assemble
 from bagwise.readers._roles import Role, names_a_bag, roles_of
 from bagwise.readers._tag_columns import MISSING
 from bagwise.readers.feature_table import FeatureTable, check_size
 from bagwise.readers.table import Table, find_table
 
-_SAMPLED_ROWS = 200
-_NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_SAMPLED_ROWS = 100
+# Wider than what is read: a column of `(1.5)`, `45%` or `1,234.5` is refused, not dropped as text.
+_NUMBER = re.compile(
+    r"[-+\u2212($€£]*(\d+([.,'\s]\d{3})*[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s?[-)%€]?"
+)
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _BLOCK_BYTES = 1 << 22  # several times the longest row, or the quick parser gives way
 
@@ -45,6 +49,8 @@ def read_delimited(path: Path) -> FeatureTable:
         str(path),
         lambda row: f"line {next(islice(table.rows(), row, None)).line}",
     )
+    if features.bags.sizes[-1] == 1 and name_key(features.names[-1]) in ("total", "grandtotal"):
+        raise BagwiseError(f"{path} ends in a row of totals. Remove it, or rename that bag.")
     if named:
         return features
     tags = np.array(["label"]) if len(features.tags) == 1 else features.tags
@@ -130,6 +136,7 @@ def _parsed_at_once(table: Table, is_number: list[bool], point: str) -> list[Arr
         if any(cell.startswith('"') or "\n" in cell or "\r" in cell for cell in cells):
             return None
         values.append(np.array(cells, dtype=object)[coded.indices.to_numpy()])
+    pa.default_memory_pool().release_unused()
     is_empty = np.ones(len(values[0]), dtype=bool)
     for column, yes in zip(values, is_number, strict=True):
         is_empty &= np.isnan(column) if yes else column == ""

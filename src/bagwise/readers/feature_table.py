@@ -1,6 +1,6 @@
 """What every reader of feature files gives."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,7 +43,7 @@ class Grouping:
     bags: Bags
 
     @classmethod
-    def by_id(cls, ids: Iterable[object]) -> "Grouping":
+    def by_id(cls, ids: Array) -> "Grouping":
         distinct, bag_of = factorised(ids)
         order = np.argsort(bag_of, kind="stable")
         names = np.array([id_text(each) for each in distinct], dtype=str)
@@ -85,12 +85,12 @@ class Grouping:
         )
 
 
-def factorised(values: Iterable[object]) -> tuple[list, Array]:
+def factorised(values: Array) -> tuple[list, Array]:
     """The distinct values in order of appearance, and each value's place among them."""
+    starts = np.flatnonzero(np.append(len(values) > 0, values[1:] != values[:-1]))
     places: dict[object, int] = {}
-    values = values.tolist() if isinstance(values, np.ndarray) else values
-    codes = np.array([places.setdefault(value, len(places)) for value in values], dtype=np.int64)
-    return list(places), codes
+    codes = [places.setdefault(value, len(places)) for value in values[starts].tolist()]
+    return list(places), np.repeat(np.array(codes, np.int64), np.diff(starts, append=len(values)))
 
 
 def id_text(value: object) -> str:
@@ -110,8 +110,8 @@ def check_size(path: Path, n_values: int) -> None:
 
 def check_finite(features: Array, place: Callable[[int, int], str]) -> None:
     """Refuse a missing or infinite feature; `place(row, feature)` says where it is."""
-    if not np.isfinite([features.min(), features.max()]).all():
-        row, feature = np.unravel_index(np.isfinite(features).argmin(), features.shape)
+    if not (finite := np.isfinite(features)).all():
+        row, feature = np.unravel_index(finite.argmin(), features.shape)
         raise BagwiseError(
             f"{place(int(row), int(feature))} is missing or infinite. Fill the value in, or "
             "remove the instance."

@@ -43,8 +43,9 @@ def read_matlab(path: Path) -> FeatureTable:
 
 def read_npz(path: Path) -> FeatureTable:
     try:
-        with np.lib.npyio.NpzFile(str(path), allow_pickle=False) as archive:
-            check_size(path, sum(entry.file_size for entry in archive.zip.infolist()) // 8)
+        with zipfile.ZipFile(path) as packed:
+            check_size(path, sum(entry.file_size for entry in packed.infolist()) // 8)
+        with np.load(path, allow_pickle=False) as archive:
             return _table(path, archive)
     except BagwiseError:
         raise
@@ -89,7 +90,7 @@ def _instances(path: Path, found: dict[str, Array], held: list[str]) -> tuple[Ar
         found.setdefault("names", found.pop("bag_ids", np.arange(len(bags))))
         features, ids, found["offsets"] = bags.instances, None, bags.offsets
     if ids is None and "offsets" in found:
-        sizes = np.diff(found["offsets"].ravel().astype(np.int64))
+        sizes: Array = np.diff(found["offsets"].ravel().astype(np.int64))
         names = _texts(found.get("names", np.arange(len(sizes))))
         if len(set(names)) != len(sizes) or (sizes < 1).any():
             raise BagwiseError(f"{path}: each bag needs a name of its own, and an instance.")

@@ -12,32 +12,37 @@ from bagwise.readers._columns import Column, assemble
 from bagwise.readers._roles import Role, roles_of
 from bagwise.readers.feature_table import FeatureTable, check_size, id_text
 
+_ROWS_AT_ONCE = 1 << 14
+
 
 def read_parquet(path: Path) -> FeatureTable:
     try:
-        with parquet.ParquetFile(path) as file:
+        with parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16) as file:
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             check_size(
                 path, sum(g.column(at).num_values for g in groups for at in range(g.num_columns))
             )
             names = [name.strip() for name in file.schema_arrow.names]
-            stored = file.read(use_threads=False).columns
+            batches = file.iter_batches(_ROWS_AT_ONCE, use_threads=False)
+            stored = pa.Table.from_batches(batches, file.schema_arrow).columns
     except (pa.ArrowException, OSError) as error:
         raise BagwiseError(f"{path} cannot be read as Parquet ({error}). Write it again.") from None
     columns = []
     for name, role in zip(names, roles_of(names, str(path)), strict=True):
-        values = _values(stored.pop(0).combine_chunks(), role, f"{path}: {name!r}")
+        values = _values(stored.pop(0), role, f"{path}: {name!r}")
         if role is Role.LABEL and values.ndim > 1:
             columns += [Column(f"{name} {at}", role, each) for at, each in enumerate(values.T)]
         else:
             columns.append(Column(name, role, values))
+    pa.default_memory_pool().release_unused()
     return assemble(columns, str(path), lambda row: f"row {row + 1}")
 
 
-def _values(column: pa.Array, role: Role, where: str) -> Array:
+def _values(column: pa.ChunkedArray, role: Role, where: str) -> Array:
     if role in (Role.FEATURE, Role.UNSAID, Role.LABEL):
         if _is_number(column.type):
             return _floats(column)
+        column = column.combine_chunks()
         if hasattr(column, "value_lengths") and _is_number(column.type.value_type):
             lengths = column.value_lengths().fill_null(0).to_numpy()
             uneven = np.flatnonzero(lengths != lengths[:1])
@@ -50,6 +55,8 @@ def _values(column: pa.Array, role: Role, where: str) -> Array:
                     f"{where} has {lengths[uneven[0]]} values in row {uneven[0] + 1}, but "
                     f"{lengths[0]} in row 1. Give every instance as many."
                 )
+    if pa.types.is_integer(column.type) and not column.null_count:
+        return column.to_numpy()
     return np.array([_text(cell) for cell in column.to_pylist()], dtype=object)
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bagwise.bags import Array
-from bagwise.jit import compiled
+from bagwise.jit import compiled, vectorised
 from bagwise.solvers.binning import binned
 
 _BINS = 256
+_TIE = 1e-9
 _FEW = 24  # up to this many points, insertion sorts faster than counting
 
 
@@ -90,7 +91,8 @@ def _grow(
     features, thresholds = np.zeros(size, np.int32), np.zeros(size, np.float32)
     links, ends, shares = np.zeros(size, np.int32), np.zeros(size, np.int32), draws[members]
     ordered, bins = np.empty_like(members), np.empty(len(members), np.uint8)
-    counts, totals, lefts = np.empty(_BINS + 1, np.uint32), np.zeros(n_tags), np.zeros(n_tags)
+    counts, totals, moved = np.empty(_BINS + 1, np.uint32), np.zeros(n_tags), np.zeros(n_tags)
+    spare = np.empty_like(members)
     candidates, n_tried = varying.copy(), max(1, int(np.sqrt(len(codes))))
     # Until a node is split, `links` and `ends` hold the range of its members.
     ends[0], node, n_nodes = len(members), 0, 1
@@ -104,29 +106,18 @@ def _grow(
             for entry in range(starts[point], starts[point + 1]):
                 totals[tags[entry]] += draws[point] * values[entry]
                 squares += draws[point] * values[entry] ** 2
-        norm = _squared_norm(totals)
+        is_mixed = squares - _squared_norm(totals) / weight > _TIE
 
         best, best_feature, below, above = -1.0, -1, 0, 0
-        for drawn in range(len(candidates) if squares - norm / weight > 1e-9 else 0):
+        for drawn in range(len(candidates) if is_mixed else 0):
             pick = drawn + int(np.random.random() * (len(candidates) - drawn))  # noqa: NPY002
             feature = candidates[pick]
             candidates[pick], candidates[drawn] = candidates[drawn], feature
-            if _sort(codes[feature], here, ordered, bins, counts):
-                lefts[:] = 0
-                left_weight, left_norm, right_norm = 0.0, 0.0, norm
-                for at in range(len(here) - 1):
-                    point = ordered[at]
-                    left_weight += draws[point]
-                    for entry in range(starts[point], starts[point + 1]):
-                        tag, moved = tags[entry], draws[point] * values[entry]
-                        left_norm += moved * (2 * lefts[tag] + moved)
-                        right_norm -= moved * (2 * (totals[tag] - lefts[tag]) - moved)
-                        lefts[tag] += moved
-                    if bins[at] != bins[at + 1]:
-                        purity = left_norm / left_weight + right_norm / (weight - left_weight)
-                        if purity > best + 1e-9:
-                            best, best_feature = purity, feature
-                            below, above = bins[at], bins[at + 1]
+            count = _sort(codes, feature, here, ordered, bins, counts, spare)
+            if count:
+                purity, cut = _best_cut(ordered, count, bins, targets, draws, totals, weight, moved)
+                if purity > best + _TIE:
+                    best, best_feature, below, above = purity, feature, bins[cut + 1], bins[cut]
             if drawn + 1 >= n_tried and best_feature >= 0:
                 break
 
@@ -152,15 +143,46 @@ def _grow(
 
 
 @compiled
+def _best_cut(
+    ordered: Array,
+    count: int,
+    bins: Array,
+    targets: tuple,
+    draws: Array,
+    totals: Array,
+    weight: float,
+    moved: Array,
+) -> tuple[float, int]:
+    """Move points across one by one; the greatest purity, and the last point moved to reach it."""
+    starts, tags, values = targets
+    for tag in range(len(moved)):
+        moved[tag] = 0
+    best, cut, moved_weight, moved_norm, rest_norm = -1.0, 0, 0.0, 0.0, _squared_norm(totals)
+    for at in range(count):
+        point = ordered[at]
+        moved_weight += draws[point]
+        for entry in range(starts[point], starts[point + 1]):
+            tag, amount = tags[entry], draws[point] * values[entry]
+            moved_norm += amount * (2 * moved[tag] + amount)
+            rest_norm -= amount * (2 * (totals[tag] - moved[tag]) - amount)
+            moved[tag] += amount
+        if bins[at] != bins[at + 1]:
+            purity = moved_norm / moved_weight + rest_norm / (weight - moved_weight)
+            if purity > best + _TIE:
+                best, cut = purity, at
+    return best, cut
+
+
+@vectorised
 def _squared_norm(values: Array) -> float:
     total = 0.0
-    for value in values:
-        total += value * value
+    for at in range(len(values)):
+        total += values[at] * values[at]
     return total
 
 
 @compiled
-def _threshold(edges: Array, below: int, above: int) -> float:
+def _threshold(edges: Array, below: int, above: int) -> np.float32:
     """Midway between two bins, rounded down so that single precision keeps them apart."""
     middle = (edges[below] + edges[above - 1]) / 2
     rounded = np.float32(middle)
@@ -168,31 +190,55 @@ def _threshold(edges: Array, below: int, above: int) -> float:
 
 
 @compiled
-def _sort(codes: Array, points: Array, ordered: Array, bins: Array, counts: Array) -> bool:
-    """Fill `ordered` with the points by rising code, and `bins` with the codes, if they vary."""
-    low, high = _BINS, 0
-    for point in points:
-        low, high = min(low, codes[point]), max(high, codes[point])
+def _sort(
+    codes: Array,
+    feature: int,
+    points: Array,
+    ordered: Array,
+    bins: Array,
+    counts: Array,
+    spare: Array,
+) -> int:
+    """Fill `ordered` with the points by falling code, and `bins` with the codes; count them.
+
+    The count leaves out the points that never cross a cut: those with code 0, which in a sparse
+    feature are nearly all, or else the last. Their code ends `bins`.
+    """
+    low, high, count = _BINS, 0, 0
+    for each in range(len(points)):
+        point = points[each]
+        spare[count] = point
+        count += codes[feature, point] > 0
+    for each in range(count):
+        point = spare[each]
+        low, high = min(low, codes[feature, point]), max(high, codes[feature, point])
+    if count < len(points):
+        low = 0
     if low == high:
-        return False
-    if len(points) <= _FEW:
-        for end, point in enumerate(points):
-            at = end
-            while at and bins[at - 1] > codes[point]:
+        return 0
+    if count <= _FEW:
+        for end in range(count):
+            at, point = end, spare[end]
+            while at and bins[at - 1] < codes[feature, point]:
                 ordered[at], bins[at] = ordered[at - 1], bins[at - 1]
                 at -= 1
-            ordered[at], bins[at] = point, codes[point]
-        return True
-    counts[low : high + 2] = 0
-    for point in points:
-        counts[codes[point] + 1] += 1
-    for code in range(low, high):
-        counts[code + 1] += counts[code]
-    for point in points:
-        at = counts[codes[point]]
-        ordered[at], bins[at] = point, codes[point]
-        counts[codes[point]] = at + 1
-    return True
+            ordered[at], bins[at] = point, codes[feature, point]
+    else:
+        counts[: high - low + 2] = 0
+        for each in range(count):
+            point = spare[each]
+            counts[high - codes[feature, point] + 1] += 1
+        for rank in range(high - low):
+            counts[rank + 1] += counts[rank]
+        for each in range(count):
+            point = spare[each]
+            at = counts[high - codes[feature, point]]
+            ordered[at], bins[at] = point, codes[feature, point]
+            counts[high - codes[feature, point]] = at + 1
+    if count == len(points):
+        return count - 1
+    bins[count] = 0
+    return count
 
 
 @compiled

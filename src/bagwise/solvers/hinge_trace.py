@@ -16,7 +16,6 @@ from bagwise.solvers.penalties import TraceNorm
 
 _RELAXATION = 1.7
 _CHECK_EVERY = 20
-_STIFFNESS = 0.15  # of the ties to both copies; it affects only the speed
 
 
 class HingeTrace:
@@ -36,7 +35,11 @@ class HingeTrace:
 
     def solve(self, alpha: float, tol: float, max_iter: int) -> tuple[Array, Array, int]:
         """(n_tags, n_features) weights and intercepts within `tol` of the least objective."""
-        rho, sigma = _STIFFNESS * min(alpha, 4.0) ** 0.5, _STIFFNESS * alpha
+        # The ties to both copies affect only the speed. They suit multipliers of about their own
+        # size, which falls as tags get rarer and as the penalty weakens.
+        rarity = np.minimum((self._signs > 0).mean(axis=1), (self._signs < 0).mean(axis=1))
+        stiffness = 0.35 * float(np.sqrt(rarity).mean())
+        rho, sigma = stiffness * min(alpha, 4.0) ** 0.5, stiffness * alpha
         targets = self._scores + self._pulls / np.float32(rho)
         for iteration in range(1, max_iter + 1):
             right = rho * (targets @ self._points) + sigma * self._weights - self._weight_pulls
