@@ -1,5 +1,8 @@
 """The `bagwise` command. Each subcommand imports its work when it runs, so help is instant."""
 
+import atexit
+import gc
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,6 +22,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _one_thread_each(cores: int | None) -> int | None:
+    """Cores are shared out by file and by fold, so libraries need no threads of their own."""
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    return cores
+
 
 Data = Annotated[
     Path, Argument(metavar="DATA", help="A folder of audio or of images, or a feature file.")
@@ -52,10 +63,13 @@ Hop = Annotated[
 ]
 Threshold = Annotated[
     float,
-    Option(min=0.001, max=1, metavar="P", help="The least probability that spans and masks keep."),
+    Option(min=0.001, max=1, metavar="P", help="How sure spans and masks must be: 0.5."),
 ]
 Exports = Annotated[bool, Option(help="Write time spans and Audacity labels, or region masks.")]
-Cores = Annotated[int | None, Option(min=1, metavar="N", help="How many cores to use: all.")]
+Cores = Annotated[
+    int | None,
+    Option(min=1, metavar="N", callback=_one_thread_each, help="How many cores to use: all."),
+]
 Cache = Annotated[
     Path | None,
     Option(
@@ -179,6 +193,10 @@ def run(context: typer.Context) -> None:
 
 def main() -> None:
     """Bad input, and a disk that is full or read-only, end in one message and status 2."""
+    # Collecting among the objects that imports make, as they load and at exit, is a fifth of a
+    # small job's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="bagwise")
     except (BagwiseError, OSError, MemoryError) as error:

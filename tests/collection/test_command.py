@@ -2,9 +2,13 @@
 
 import csv
 import errno
+import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +20,7 @@ from planted import planted_bags
 
 from bagwise.collection import results
 from bagwise.collection.exports import merge_spans
+from bagwise.collection.scoring import Scores
 from bagwise.collection.verdicts import CHANCE, TOO_LITTLE, TagTrust
 
 RATE = 8000
@@ -26,9 +31,9 @@ REFINE = ("refine", "music", "--tags", "tags.csv", "-o", "out", "--clip", "1")
 def record(path, seconds):
     """Faint noise, with a tone in each second that names one. None is a second of silence."""
     rng = np.random.default_rng(list(path.name.encode()))
-    time = np.arange(RATE) / RATE
+    moments = np.arange(RATE) / RATE
     pieces = [
-        0.3 * np.sin(2 * np.pi * PITCHES.get(name, 0) * time) + rng.normal(0, 0.02, RATE)
+        0.3 * np.sin(2 * np.pi * PITCHES.get(name, 0) * moments) + rng.normal(0, 0.02, RATE)
         if name is not None
         else np.zeros(RATE)
         for name in seconds
@@ -240,6 +245,43 @@ def test_overlapping_and_touching_clips_merge():
     starts = np.arange(0.0, 40, 5)
     runs = merge_spans(starts, starts + 10, np.array([0, 2, 3, 6]))
     assert [run.tolist() for run in runs] == [[0, 2, 3], [6]]
+
+
+def test_a_tag_spread_thinly_is_placed_only_in_a_file_that_has_it():
+    thin = np.array([[0.3, 0.3, 0.3], [0.2, 0.2, 0.2], [0.1, 0.1, 0.1]])
+    scores = Scores(thin, np.array([[0.6, 0.4, 0.4]]), thin, np.array([[np.nan, np.nan, 1]]))
+    assert scores.found(0, slice(3), 0.5).T.tolist() == [[1, 1, 0], [0, 0, 0], [1, 1, 0]]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_run_stopped_at_any_moment_loses_nothing_and_resumes(bagwise, music, stop):
+    arguments = *REFINE, "--cores", "1", "--learner"
+
+    def published():
+        return {name: data for name, data in snapshot("out").items() if name.parts[0] != ".bagwise"}
+
+    bagwise(*arguments, "naive")
+    shutil.copytree("out", "earlier")
+    earlier = published()
+    shutil.rmtree(".cache")
+    start = time.perf_counter()
+    bagwise(*arguments, "dmiml-l2")
+    duration, later = time.perf_counter() - start, published()
+    for share in np.random.default_rng(stop).uniform(0, 1.2, 20 if stop == signal.SIGKILL else 4):
+        shutil.rmtree(".cache")
+        shutil.rmtree("out")
+        shutil.copytree("earlier", "out")
+        run = get_context("fork").Process(target=bagwise, args=(*arguments, "dmiml-l2"))
+        run.start()
+        time.sleep(share * duration)
+        os.kill(run.pid, stop)
+        run.join()
+        if (left := published()) not in (earlier, later):
+            assert all(data in (earlier.get(name), later.get(name)) for name, data in left.items())
+            assert "Run it again" in bagwise("search", "out", "hum", status=2).err
+        bagwise(*arguments, "dmiml-l2")
+        assert published() == later
 
 
 def test_a_full_disk_is_one_message_and_the_earlier_results_stay(bagwise, features, monkeypatch):

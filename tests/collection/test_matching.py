@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 import soundfile
 
 from bagwise import BagwiseError
-from bagwise.collection.catalogue import Entry, catalogue
+from bagwise.collection.catalogue import Entry, catalogue, with_album_artists
 from bagwise.collection.matching import match_rows
 from bagwise.collection.scan import Listing, scan
 from bagwise.readers.sheet import SheetRow
@@ -91,6 +92,12 @@ def test_a_compilation_is_one_album_but_two_greatest_hits_in_one_folder_are_two(
             file.write(np.zeros(80))
     albums = [entry.album_id for entry in catalogue(scan(tmp_path))]
     assert [albums.index(album) for album in albums] == [0, 0, 0, 3, 4]
+
+
+def test_tracks_without_an_album_artist_join_those_with_one():
+    tracks = [Entry(f"{name}.ogg", name, "OST", name) for name in "ABC"]
+    tracks[0] = replace(tracks[0], album_artist="The Project")
+    assert {track.album_id for track in with_album_artists(tracks)} == {"project/ost"}
 
 
 @pytest.mark.parametrize(

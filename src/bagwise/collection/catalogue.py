@@ -57,7 +57,7 @@ def catalogue(listing: Listing) -> list[Entry]:
     entries = [_from_folders(name) for name in listing.names]
     if listing.kind != "audio":
         return entries
-    return _join_compilations([_with_embedded(entry, listing.source) for entry in entries])
+    return with_album_artists([_with_embedded(entry, listing.source) for entry in entries])
 
 
 def _folders(name: str) -> list[str]:
@@ -86,20 +86,22 @@ def _with_embedded(entry: Entry, source: Path) -> Entry:
     return replace(entry, **{key: text.strip() for key, text in found.items() if text})
 
 
-def _join_compilations(entries: Sequence[Entry]) -> list[Entry]:
-    """Make one album of a folder's tracks that share its name, where no album artist says so."""
-    artists = defaultdict(set)
+def with_album_artists(entries: Sequence[Entry]) -> list[Entry]:
+    """Where tracks of a folder share an album's name but lack its artist, see if they are one."""
+    albums = defaultdict(list)
     for entry in entries:
-        artists[(*_folders(entry.name), name_key(entry.album))].add(artist_key(entry.artist))
+        albums[(*_folders(entry.name), name_key(entry.album))].append(entry)
+    owners = {}
+    for tracks in albums.values():
+        owners.update(dict.fromkeys((track.name for track in tracks), _owner(tracks)))
+    return [replace(e, album_artist=e.album_artist or owners[e.name]) for e in entries]
 
-    def is_shared(entry: Entry) -> bool:
-        album = name_key(entry.album)
-        least = 2 if album in name_key(entry.folder) else _MANY_ARTISTS
-        return len(artists[(*_folders(entry.name), album)]) >= least
 
-    return [
-        replace(entry, album_artist="Various Artists")
-        if entry.album and not entry.album_artist and is_shared(entry)
-        else entry
-        for entry in entries
-    ]
+def _owner(tracks: list[Entry]) -> str:
+    """Two artists in a folder of many albums more likely each have a `Greatest Hits`."""
+    album = name_key(tracks[0].album)
+    least = 2 if album in name_key(tracks[0].folder) else _MANY_ARTISTS
+    if not album or len({artist_key(track.artist) for track in tracks}) < least:
+        return ""
+    stated = {track.album_artist for track in tracks} - {""}
+    return stated.pop() if len(stated) == 1 else "Various Artists"

@@ -64,7 +64,9 @@ def evaluate(
         write_table(table, folder / "results.csv")
         write_table(per_tag, folder / "per_tag.csv")
         write_left_out(folder, collection, unmatched)
-    unsplit = "" if training.unsplit == "file" else f" that never split one {training.unsplit}"
+    unsplit = (
+        "" if training.unsplit in ("file", "bag") else f" that never split one {training.unsplit}"
+    )
     return [
         *summary.of_reading(collection, opened.table),
         *summary.of_learning(collection, training, unmatched),

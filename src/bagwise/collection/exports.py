@@ -1,4 +1,7 @@
-"""Where each tag applies, for other programs: time spans, Audacity labels and region masks."""
+"""Where each tag applies, for other programs: time spans, Audacity labels and region masks.
+
+A tag that could not be learnt has one score everywhere, so it is placed nowhere.
+"""
 
 import hashlib
 import re
@@ -15,6 +18,7 @@ from bagwise.bags import Array
 from bagwise.collection.contents import Collection
 from bagwise.collection.media import MediaStore
 from bagwise.collection.model import Model
+from bagwise.collection.scoring import Scores
 from bagwise.collection.tables import write_rows
 from bagwise.image.reading import image_shape
 from bagwise.parallel import parallel_map
@@ -41,7 +45,7 @@ def merge_spans(starts: Array, ends: Array, chosen: Array) -> list[Array]:
 
 
 def write_spans(
-    folder: Path, collection: Collection, model: Model, scores: Array, threshold: float
+    folder: Path, collection: Collection, model: Model, scores: Scores, threshold: float
 ) -> None:
     """`spans.csv`, and in `labels/` an Audacity label track for each file that has a span."""
     doubts = dict(zip(model.tags, _doubts(model), strict=True))
@@ -61,7 +65,7 @@ def write_masks(
     folder: Path,
     collection: Collection,
     model: Model,
-    scores: Array,
+    scores: Scores,
     threshold: float,
     *,
     workers: int,
@@ -75,7 +79,7 @@ def write_masks(
 
     def write(file: int) -> None:
         photo = collection.names[file]
-        is_found = _found(model, scores[collection.span(file)], threshold)
+        is_found = scores.found(file, collection.span(file), threshold) & model.learner.learnt_
         if is_found.any():
             regions, shape = store.read(file, "regions"), image_shape(collection.source / photo)
             for tag in np.flatnonzero(is_found.any(axis=0)):
@@ -86,17 +90,14 @@ def write_masks(
     list(parallel_map(write, files, workers=workers, label="Writing masks", prefer="threads"))
 
 
-def _found(model: Model, scores: Array, threshold: float) -> Array:
-    """A tag that could not be learnt has one score everywhere, which places it nowhere."""
-    return (scores >= threshold) & model.learner.learnt_
-
-
-def _spans(collection: Collection, model: Model, scores: Array, threshold: float) -> Iterator[Span]:
+def _spans(
+    collection: Collection, model: Model, scores: Scores, threshold: float
+) -> Iterator[Span]:
     verdicts = [trust.verdict for trust in model.trust] or [""] * len(model.tags)
     for file, name in enumerate(collection.names):
         rows = collection.span(file)
-        starts, ends, of_file = (each[rows] for each in (*collection.places.values(), scores))
-        is_found = _found(model, of_file, threshold)
+        starts, ends, of_file = (each[rows] for each in (*collection.places.values(), scores.best))
+        is_found = scores.found(file, rows, threshold) & model.learner.learnt_
         for tag in np.flatnonzero(is_found.any(axis=0)).tolist():
             for run in merge_spans(starts, ends, np.flatnonzero(is_found[:, tag])):
                 times = float(starts[run[0]]), float(ends[run[-1]])

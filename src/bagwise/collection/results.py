@@ -39,9 +39,9 @@ def write_exports(
     workers: int,
 ) -> None:
     if collection.kind == "audio":
-        write_spans(folder, collection, model, scores.best, threshold)
+        write_spans(folder, collection, model, scores, threshold)
     elif collection.kind == "images":
-        write_masks(folder, collection, model, scores.best, threshold, workers=workers)
+        write_masks(folder, collection, model, scores, threshold, workers=workers)
 
 
 def page_content(

@@ -22,16 +22,29 @@ class Scores:
 
     Attributes:
         instances, files: from the features alone.
-        refined: as `instances`, given the sheets.
+        refined: as `instances`, given the sheets; `known` is then what they say of each file.
     """
 
     instances: Array
     files: Array
     refined: Array | None
+    known: Array | None
 
     @property
     def best(self) -> Array:
         return self.instances if self.refined is None else self.refined
+
+    def found(self, file: int, rows: slice, threshold: float) -> Array:
+        """Which of a file's instances reach the threshold, for each tag.
+
+        A tag can be sure for a file and yet spread thinly over its instances. So where the file
+        reaches the threshold, instances are measured against its best one.
+        """
+        chances, of_file = self.best[rows], self.files[file]
+        if self.known is not None:
+            of_file = np.where(np.isnan(self.known[file]), of_file, self.known[file])
+        scale = np.where(of_file >= threshold, chances.max(axis=0), 1)
+        return (chances >= threshold * scale) & (chances > 0)
 
 
 def score_collection(
@@ -48,7 +61,9 @@ def score_collection(
         instances[rows] = _stacked(model.learner.instance_proba(bags))
         of_files[files] = _stacked([expit(model.learner.decision_function(bags))])
         if refined is not None and given is not None:
-            posterior = _stacked(model.learner.instance_proba(bags, given[files]))
+            posterior = instances[rows]
+            if not np.isnan(given[files]).all():
+                posterior = _stacked(model.learner.instance_proba(bags, given[files]))
             is_possible = given[collection.layout.bag_of[rows]] != 0
             refined[rows] = np.maximum(posterior, _LEAST * is_possible)
 
@@ -56,7 +71,7 @@ def score_collection(
     list(parallel_map(score, batches, workers=workers, label="Scoring", prefer="threads"))
     if refined is not None and labels is not None:
         condition_on_levels(refined, collection, labels)
-    return Scores(instances, of_files, refined)
+    return Scores(instances, of_files, refined, None if labels is None else labels.files)
 
 
 def _stacked(arrays: list[Array]) -> Array:

@@ -65,25 +65,21 @@ def of_learning(
 
 
 def of_trust(model: Model, unsplit: str) -> Iterator[str]:
-    held_out = "bags" if unsplit == "file" else f"{unsplit}s"
-    yield f"How far to trust each tag, by its AUC on held-out {held_out} (0.5 is chance):"
+    yield f"How far to trust each tag, by its AUC on held-out {unsplit}s (0.5 is chance):"
     ranked = sorted(
         zip(model.tags, model.trust, strict=True),
         key=lambda each: (each[1].verdict == TOO_LITTLE, -(each[1].auc or 0), each[0]),
     )
-    rows = [("tag", "with", "without", "bags are", "AUC", "")]
+    rows = [("tag", "with", "without", "", "AUC", "")]
     for tag, trust in ranked[:_TAGS_SHOWN]:
         auc = "-" if trust.verdict == TOO_LITTLE else f"{trust.auc:.2f}"
         counts = f"{trust.positives:,}", f"{trust.negatives:,}"
         rows.append((tag, *counts, f"{trust.granularity}s", auc, trust.verdict))
-    if model.kind == "features":
-        yield from aligned([row[:3] + row[4:] for row in rows], "<>>><")
-    else:
-        yield from aligned(rows, "<>><><")
+    yield from aligned(rows, "<>><><")
     if rest := Counter(trust.verdict for _, trust in ranked[_TAGS_SHOWN:]):
         yield f"  More in trust.csv: {', '.join(f'{n} {word}' for word, n in rest.items())}."
     if any(trust.verdict == TOO_LITTLE for trust in model.trust):
-        spread = "" if unsplit == "file" else f", in more than one {unsplit}"
+        spread = "" if unsplit in ("file", "bag") else f", in more than one {unsplit}"
         yield f"A tag needs at least {LEAST_BAGS} bags with it and {LEAST_BAGS} without{spread}."
 
 

@@ -1,6 +1,6 @@
 """What a learner is given of a collection, and the bags by which each tag is judged."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,11 +17,10 @@ from bagwise.names import credited_artists
 
 _FINEST_FIRST = ("file", "track", "album", "folder", "artist", "part")
 # What a fold keeps together, in order of preference: the first that makes two groups is used.
-_TIES: dict[str, Callable[[Entry], Iterable[str]]] = {
-    "artist": lambda e: credited_artists(e.artist) if e.artist_id else [f"/{e.album_id or e.name}"],
-    "album": lambda entry: [entry.album_id or entry.name],
-    "folder": lambda entry: [entry.folder or entry.name],
-    "file": lambda entry: [entry.name],
+_TIES: dict[str, Callable[[Entry], list[str]]] = {
+    "artist": lambda entry: credited_artists(entry.artist) if entry.artist_id else [entry.album_id],
+    "album": lambda entry: [entry.album_id],
+    "folder": lambda entry: [entry.folder],
 }
 _TIES_OF_KIND = {"audio": ("artist", "album"), "images": ("folder",), "features": ()}
 
@@ -102,6 +101,7 @@ def training_set(collection: Collection, labels: Labels) -> Training:
     evidence = _known(scopes, judged)
     bags = collection.store.load(covered)
     unsplit, groups = _groups(collection, covered, [bags.bag_of[e] for e in evidence.members])
+    word = {"file": "bag"} if collection.kind == "features" else {}
     return Training(
         tags=labels.tags,
         bags=bags,
@@ -110,9 +110,9 @@ def training_set(collection: Collection, labels: Labels) -> Training:
         labels=of_file[covered],
         levels=[level for level in levels if level.members],
         groups=groups,
-        unsplit=unsplit,
+        unsplit=word.get(unsplit, unsplit),
         evidence=evidence,
-        granularities=granularities,
+        granularities=[word.get(name, name) for name in granularities],
     )
 
 
@@ -161,17 +161,18 @@ def _groups(collection: Collection, files: Array, together: list[Array]) -> tupl
     ]
     if collection.digests:
         always += [(bag, f"content {collection.digests[file]}") for bag, file in enumerate(files)]
-    for unsplit in (*_TIES_OF_KIND[collection.kind], "file"):
-        ties = [(bag, f"/{key}") for bag, e in enumerate(entries) for key in _TIES[unsplit](e)]
-        component = _components(len(files), [*always, *ties])
-        if component.max() > 0:
-            break
-    firsts = np.unique(component, return_index=True)[1]
-    return unsplit, np.array([entry.name for entry in entries])[firsts[component]]
+    names = np.array([entry.name for entry in entries])
+    for unsplit in _TIES_OF_KIND[collection.kind]:
+        ties = [(bag, key) for bag, e in enumerate(entries) for key in _TIES[unsplit](e) if key]
+        if ties and (firsts := _first_tied(len(files), [*always, *ties])).any():
+            return unsplit, names[firsts]
+    return "file", names[_first_tied(len(files), always)]
 
 
-def _components(n_bags: int, ties: list[tuple[int, str]]) -> Array:
+def _first_tied(n_bags: int, ties: list[tuple[int, str]]) -> Array:
+    """For each bag, the first of those that it reaches through shared keys."""
     first: dict[str, int] = {}
-    pairs = np.array([(bag, first.setdefault(key, bag)) for bag, key in ties])
+    pairs = np.array([(bag, first.setdefault(key, bag)) for bag, key in ties], int).reshape(-1, 2)
     graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(n_bags, n_bags))
-    return connected_components(graph, directed=False)[1]
+    component = connected_components(graph, directed=False)[1]
+    return np.unique(component, return_index=True)[1][component]
