@@ -8,6 +8,17 @@ from numpy.testing import assert_array_equal
 from bagwise import BagwiseError
 from bagwise.datasets import corel5k, corel5k_blob_ids, iapr
 from bagwise.datasets.download import fetch
+from bagwise.evaluation.bag_protocol import BagProtocol, draw_splits, run_fold
+from bagwise.evaluation.entry import Entry
+from bagwise.evaluation.results import per_tag_table
+
+
+def held_out_and_scored(corpus, protocol):
+    """How many bags the protocol holds out, and for how many tags a small forest gets an AUC."""
+    (is_test,) = draw_splits(corpus, protocol, "full size")
+    entry = Entry(name="pooled-forest", settings={"n_estimators": 1})
+    table = per_tag_table([run_fold(corpus, entry, protocol, 0, is_test)])
+    return is_test.sum(), table[table.metric == "bag_auc"].value.count()
 
 
 @pytest.mark.parametrize(
@@ -46,6 +57,7 @@ def test_corel_agrees_with_mulans_conversion(mirror, tmp_path):
     assert corpus.bags[4500][0, 0] == 0.48008
     assert_array_equal(corpus.labels, converted.labels)
     assert_array_equal(corpus.is_test, np.arange(5000) >= 4500)
+    assert held_out_and_scored(corpus, BagProtocol()) == (500, 260)
 
     (tmp_path / "blobs").write_text("1 2\n")
     with pytest.raises(BagwiseError, match="blob_counts says 42,379"):
@@ -69,3 +81,4 @@ def test_iapr_at_full_size_from_generated_files(tmp_path, monkeypatch):
     assert_array_equal(corpus.bags.instances[:, -1], np.arange(99_535))
     assert corpus.tags[corpus.labels[0] == 1].tolist() == ["w2", "w3", "w4", "w5"]
     assert np.isnan(corpus.instance_labels[0]).all()
+    assert held_out_and_scored(corpus, BagProtocol(test_share=0.4)) == (8000, 274)

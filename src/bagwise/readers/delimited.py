@@ -54,7 +54,8 @@ def read_delimited(path: Path) -> FeatureTable:
     if named:
         return features
     tags = np.array(["label"]) if len(features.tags) == 1 else features.tags
-    notes = ("The file has no header.", *features.notes)
+    layout = f"The file has no header. Column {table.header.index('bag') + 1} names the bags."
+    notes = (layout, *features.notes[1:])
     return replace(features, tags=tags, feature_names=np.array([], dtype=str), notes=notes)
 
 
