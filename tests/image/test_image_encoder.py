@@ -15,7 +15,7 @@ TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
 def random_model(folder, kind, **config):
-    pytest.importorskip("torch")
+    pytest.importorskip("torch").manual_seed(0)
     transformers = pytest.importorskip("transformers")
     config = transformers.AutoConfig.for_model(kind, **config)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
@@ -24,7 +24,7 @@ def random_model(folder, kind, **config):
     return str(folder)
 
 
-@pytest.mark.parametrize("kind", ["dinov2", "dinov2_with_registers", "vit"])
+@pytest.mark.parametrize("kind", ["dinov2", "dinov2_with_registers", "dinov3_vit", "vit"])
 def test_a_model_in_a_folder_describes_regions(photo, tmp_path, kind):
     settings = ImageSettings.preset("pretrained", random_model(tmp_path, kind, **TINY))
     for pixels in (photo, photo[:1, :1], photo[:1], photo[:3, :3]):

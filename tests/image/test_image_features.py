@@ -86,6 +86,13 @@ def test_a_region_is_most_like_its_mirror_image(photo):
     assert np.array_equal(cdist(features, mirrored).argmin(axis=1), np.arange(len(features)))
 
 
+def test_flat_greys_differ_in_colour_and_not_in_texture():
+    regions = np.zeros((40, 40), np.uint8)
+    greys = [to_lab(np.full((40, 40, 3), level, np.uint8)) for level in range(200, 256, 5)]
+    spreads = np.ptp([extended_features(lab, regions, 2)[0] for lab in greys], axis=0)
+    assert (spreads > 1e-3).sum() == 1  # the mean lightness
+
+
 @pytest.mark.parametrize("features", ["paper", "extended"])
 def test_any_photo_gets_finite_features_of_one_width(photo, tmp_path, features):
     widths = set()

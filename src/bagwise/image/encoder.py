@@ -1,6 +1,5 @@
 """Regions as a pretrained vision transformer sees them."""
 
-import inspect
 import math
 from typing import Any
 
@@ -13,15 +12,18 @@ from bagwise.image.regions import histograms
 from bagwise.image.settings import PRETRAINED_MODEL
 from bagwise.pretrained import load_pretrained
 
+# Their tokens end with one for each patch, row by row. Other kinds pool, drop or shuffle patches.
+_KINDS = ("dinov2", "dinov2_with_registers", "dinov3_vit", "vit")
 _PATCHES = 350  # about the working size, for patches of 14 pixels
 
 
 def load_encoder(name: str) -> tuple[Any, Any]:
     """The model's preprocessor, and the model."""
     prepare, model = load_pretrained(name, "AutoImageProcessor")
-    if not hasattr(model.config, "patch_size") or hasattr(model.config, "window_size"):
+    if model.config.model_type not in _KINDS:
         raise BagwiseError(
-            f"{name!r} does not give a token for each patch of an image. Try {PRETRAINED_MODEL}."
+            f"{name!r} is a {model.config.model_type} model. Regions need one with a token for "
+            f"each patch: {', '.join(_KINDS)}. Try {PRETRAINED_MODEL}."
         )
     return prepare, model
 
@@ -40,10 +42,10 @@ def patch_tokens(rgb: Array, name: str) -> Array:
     columns, side = round(_PATCHES / rows), model.config.patch_size
     image = Image.fromarray(rgb).resize((columns * side, rows * side), Image.Resampling.BICUBIC)
     inputs = prepare(image, do_resize=False, do_center_crop=False, return_tensors="pt")
-    # DINOv2 takes any size; the original ViT does when asked to.
-    any_size = {"interpolate_pos_encoding"} & set(inspect.signature(model.forward).parameters)
+    # DINO takes any size; the original ViT does when asked to.
+    any_size = {"interpolate_pos_encoding": True} if model.config.model_type == "vit" else {}
     with torch.inference_mode():
-        outputs = model(**inputs.to(model.device), **dict.fromkeys(any_size, True))
+        outputs = model(**inputs.to(model.device), **any_size)
     patches = outputs.last_hidden_state[0, -rows * columns :]  # after class and register tokens
     return patches.reshape(rows, columns, -1).cpu().numpy()
 

@@ -18,6 +18,7 @@ from bagwise.image.textons import balance
 _GRADIENT_SCALES = (0.7, 1.5, 3)
 _DIRECTIONS = 9  # from straight up to straight down
 _STRENGTH_EDGES = (0.4, 1.2, 3.5)  # Lab units
+_FLAT = 0.01  # keeps rounding errors from giving a flat colour a direction
 _PATTERN_RINGS = (  # channel of Lab, blur, radius, margins
     (0, 0, 1, (0.5, -3)),
     (0, 1, 2, (0.5, -3)),
@@ -46,7 +47,7 @@ def _gradients(lightness: Array, stride: int) -> Iterator[tuple[Array, int]]:
     for scale in _GRADIENT_SCALES:
         down, across = (gaussian(lightness, scale, orders, stride) for orders in ((1, 0), (0, 1)))
         squares = down**2 + across**2
-        slope = np.arctan2(down, np.abs(across)) / np.float32(np.pi) + 0.5
+        slope = np.arctan2(down, np.abs(across) + _FLAT) / np.float32(np.pi) + 0.5
         bins = np.rint(slope * (_DIRECTIONS - 1)).astype(np.int32)
         for edge in _STRENGTH_EDGES:
             bins += np.int32(_DIRECTIONS) * (squares > edge**2)

@@ -104,6 +104,8 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         ) from None
     except UnidentifiedImageError:
         raise BagwiseError(f"{path}: {_why_unidentified(path)}") from None
+    except MemoryError:
+        raise BagwiseError(f"{path}: it does not fit in memory. Save a smaller copy.") from None
     except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
         reason = getattr(error, "strerror", None) or f"the image is damaged ({error})"
         raise BagwiseError(f"{path}: {reason}.") from None

@@ -54,7 +54,7 @@ def _colours(count: int) -> Array:
 
 def _name_tags(pane: Axes, tags: Array, tag_names: Sequence[str]) -> None:
     """Write each tag where it lies deepest, so that the figure needs no legend."""
-    for tag in np.flatnonzero(np.bincount(tags.ravel()) >= _LEAST_NAMED_SHARE * tags.size):
+    for tag in np.flatnonzero(np.bincount(tags.ravel()) >= _LEAST_NAMED_SHARE * tags.size).tolist():
         depth = ndimage.distance_transform_edt(np.pad(tags == tag, 1))[1:-1, 1:-1]
         y, x = divmod(int(depth.argmax()), tags.shape[1])
         label = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
