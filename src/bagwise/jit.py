@@ -4,10 +4,22 @@ Compiled code is cached beside the source, or in the user's cache where that is 
 notices edits only to a function's own file, so a compiled function calls none from another file.
 """
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 from numba import njit
 
 # Not "nnan" or "ninf": labels use NaN for unknown, and searches start from infinity.
 _REORDERED_ARITHMETIC = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
-vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDERED_ARITHMETIC)
+
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    jit = partial(njit, nogil=True, error_model="numpy", **options)
+    try:
+        return jit(cache=True)(function)
+    except RuntimeError:  # neither folder can be written to, as in some containers
+        return jit()(function)
+
+
+vectorised = partial(compiled, fastmath=_REORDERED_ARITHMETIC)
