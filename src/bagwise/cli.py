@@ -178,6 +178,7 @@ def init(folder: Annotated[Path, Argument(metavar="DIR", help="The folder to mak
     from bagwise.pipeline.project import init_project
 
     init_project(folder)
+    _show([f"Wrote {folder}. In it, `bagwise run` builds the studies that params.yaml lists."])
 
 
 @app.command(
@@ -213,4 +214,6 @@ def _message(error: Exception) -> str:
 
 
 def _show(lines: Iterable[str]) -> None:
-    typer.echo("\n".join(map(printable, lines)))
+    encoding = sys.stdout.encoding
+    text = "\n".join(map(printable, lines))
+    typer.echo(text.encode(encoding, "backslashreplace").decode(encoding))

@@ -84,7 +84,7 @@ def test_refine_finds_each_tags_second_and_predict_and_search_agree(bagwise, mus
         sheet.write("artist 0/album/00.wav,hum\nempty.mp3,hum\n")
     summary = bagwise(*REFINE).out
     assert "Read 17 audio files: 52 clips, 1 of them silent" in summary
-    assert "Learnt 2 tags from 16 audio files" in summary
+    assert "Found 2 tags for 16 audio files, and none for the other 1." in summary
     assert "The nearest is 'artist 0/album/0.wav'" in summary
     assert table("out/skipped.csv").file.tolist() == ["empty.mp3", "words.wav"]
     assert table("out/unmatched.csv").line.tolist() == [18, 19]
@@ -294,7 +294,7 @@ def test_a_full_disk_is_one_message_and_the_earlier_results_stay(bagwise, featur
 
     monkeypatch.setattr(results, "write_exports", full)
     message = bagwise(*arguments, "dmiml-l2", status=2).err
-    assert "No space left on device" in message
+    assert "out cannot be written to: No space left on device. Make room" in message
     assert snapshot("out") == before
 
 

@@ -94,6 +94,12 @@ def test_a_compilation_is_one_album_but_two_greatest_hits_in_one_folder_are_two(
     assert [albums.index(album) for album in albums] == [0, 0, 0, 3, 4]
 
 
+def test_an_albums_two_allegros_are_two_tracks_but_copies_are_one():
+    names = ["A/B/01 Allegro.flac", "A/B/01 Allegro.mp3", "A/B/04 Allegro.flac"]
+    tracks = [entry.track_id for entry in catalogue(Listing("images", Path(), names, []))]
+    assert tracks[0] == tracks[1] != tracks[2]
+
+
 def test_tracks_without_an_album_artist_join_those_with_one():
     tracks = [Entry(f"{name}.ogg", name, "OST", name) for name in "ABC"]
     tracks[0] = replace(tracks[0], album_artist="The Project")
@@ -109,6 +115,7 @@ def test_tracks_without_an_album_artist_join_those_with_one():
         ({"file": "hit.mp3"}, [[5]]),
         ({"file": "hit"}, [[5]]),
         ({"file": "02 Intro.MP3", "artist": "Queen"}, [[3]]),
+        ({"file": "02\xa0Intro.MP3", "folder": "Queen/Greatest Hits"}, [[3]]),
         ({"folder": "Prodigy/"}, [[1, 2]]),
         ({"folder": "Now 1"}, [[5]]),
         ({"artist": "prodigy, the"}, [[1, 2, 4]]),
@@ -134,6 +141,7 @@ def test_a_row_finds_its_files(selectors, wholes):
         ({"title": "Intro"}, "Add its artist"),
         ({"artist": "Various Artists"}, "stands for many artists"),
         ({"artist": "Queen", "album": "Now 1"}, "no one file has"),
+        ({"file": "hit.mp3", "folder": "Queen"}, "no one file has"),
         ({}, "it names nothing"),
     ],
 )

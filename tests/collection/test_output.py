@@ -72,7 +72,7 @@ def test_a_failed_run_leaves_the_earlier_results(out, stop):
     def fail():
         raise stop
 
-    with pytest.raises(type(stop)):
+    with pytest.raises((KeyboardInterrupt, BagwiseError)):
         run(out, NEW, fail)
     assert contents(out) == OLD
     assert not (out / ".bagwise/staging").exists()

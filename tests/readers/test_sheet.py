@@ -37,6 +37,7 @@ def test_reads_selectors_times_and_tags(tmp_path):
         'file;start;end;tags\na.wav;;;"rock; sax"\nb.wav;1:20;95,5;piano\n',
         "Mine,,,\n,,,\n File ,START,End , Tags\n\na.wav,,,rock|sax\nb.wav,80,1:35.5,piano\n,,,\n",
         "file,start,end,tags\na.wav,,,rock,sax\nb.wav,0:01:20,95.5 s,piano,\n",
+        CLEAN.replace("95.5", "9.55E+01").replace("1:20", "\uff18\uff10"),
         "Notes\tFile name\tStart (s)\tEnd time\tTag 1\tTag 2\nx\ta.wav\t\t\trock\tsax\n"
         "\tb.wav\t80\t95.5\tpiano\n",
     ],

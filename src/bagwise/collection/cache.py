@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from bagwise.bags import Array
-from bagwise.collection.output import file_digest
+from bagwise.collection.output import file_digest, writing_in
 from bagwise.files import atomic
 from bagwise.parallel import parallel_map
 from bagwise.settings import Settings
@@ -44,7 +44,7 @@ class FeatureCache:
             return None
 
     def write(self, digest: str, arrays: Mapping[str, Any]) -> None:
-        with atomic(self._path(digest)) as draft:
+        with writing_in(self.folder.parent, "--cache"), atomic(self._path(digest)) as draft:
             np.savez(draft, **arrays)
 
     def _path(self, digest: str) -> Path:
@@ -77,6 +77,6 @@ def content_digests(
 
     digests = list(parallel_map(digest, names, workers=workers, label="Checking", prefer="threads"))
     if current != known:
-        with atomic(memo) as draft:
+        with writing_in(root, "--cache"), atomic(memo) as draft:
             draft.write_text(json.dumps(current))
     return digests

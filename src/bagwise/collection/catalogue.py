@@ -21,6 +21,7 @@ class Entry:
     Attributes:
         name: the path relative to DATA, with `/`; or the bag's id.
         album_artist: empty where the album is the `artist`'s own.
+        number: the track's, which tells apart an album's two `Allegro`s.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Entry:
     album: str = ""
     title: str = ""
     album_artist: str = ""
+    number: str = ""
 
     @property
     def folder(self) -> str:
@@ -50,7 +52,7 @@ class Entry:
         """The same for the excerpts, or the copies, of one track."""
         if not (self.artist_id and self.title):
             return self.name
-        return f"{self.artist_id}/{self.album_id}/{name_key(self.title)}"
+        return f"{self.artist_id}/{self.album_id}/{self.number:>03}/{name_key(self.title)}"
 
 
 def catalogue(listing: Listing) -> list[Entry]:
@@ -67,7 +69,10 @@ def _folders(name: str) -> list[str]:
 def _from_folders(name: str) -> Entry:
     """`Artist/Album/01 Title.mp3`. A lone folder stands for both the artist and the album."""
     folders = _folders(name)[-2:] or [""]
-    return Entry(name, folders[0], folders[-1], _TRACK_NUMBER.sub("", Path(name).stem))
+    stem = Path(name).stem
+    title = _TRACK_NUMBER.sub("", stem)
+    number = "".join(filter(str.isdigit, stem.removesuffix(title)))
+    return Entry(name, folders[0], folders[-1], title, number=number)
 
 
 def _with_embedded(entry: Entry, source: Path) -> Entry:
@@ -82,6 +87,7 @@ def _with_embedded(entry: Entry, source: Path) -> Entry:
         "album": embedded.album,
         "title": embedded.title,
         "album_artist": embedded.albumartist,
+        "number": str(embedded.track or ""),
     }
     return replace(entry, **{key: text.strip() for key, text in found.items() if text})
 

@@ -69,7 +69,7 @@ def evaluate(
     )
     return [
         *summary.of_reading(collection, opened.table),
-        *summary.of_learning(collection, training, unmatched),
+        *summary.of_tags(collection, training, unmatched),
         "",
         f"AUC on held-out bags, over {per_tag['tag'].nunique()} of {len(corpus.tags)} tags and "
         f"{protocol.folds} folds{unsplit}:",

@@ -70,7 +70,7 @@ def match_rows(
 
 
 def _path_key(path: str) -> str:
-    steps = unicodedata.normalize("NFC", path).replace("\\", "/").split("/")
+    steps = unicodedata.normalize("NFKC", path).replace("\\", "/").split("/")
     return "/".join(step.strip() for step in steps if step not in ("", ".")).casefold()
 
 
@@ -113,10 +113,11 @@ class _Finder:
         if given == ["artist"] and is_compilation(row.artist):
             raise _NoMatch(f"{row.artist!r} stands for many artists. Tag its albums instead.")
         finest, *others = given
-        found = self._find(finest, getattr(row, finest))
+        in_folder = row.folder and self.index("file").get(_path_key(f"{row.folder}/{row.file}"))
+        found = in_folder or self._find(finest, getattr(row, finest))
         for key in others:
-            if row.file and len(found) == 1:
-                break
+            if row.file and len(found) == 1 and key != "folder":
+                continue  # it describes the file, and need not pick it
             found = found & self._find(key, getattr(row, key))
             if not found:
                 both = " and ".join(f"the {key} {getattr(row, key)!r}" for key in given)

@@ -13,6 +13,7 @@ from bagwise.bags import Array, Bags
 from bagwise.collection.cache import FeatureCache, content_digests
 from bagwise.collection.catalogue import Entry
 from bagwise.collection.contents import Collection, scratch_array
+from bagwise.collection.output import writing_in
 from bagwise.collection.scan import Listing, Skipped
 from bagwise.errors import BagwiseError
 from bagwise.image.settings import ImageSettings
@@ -40,7 +41,8 @@ class MediaStore:
     def load(self, files: Array) -> Bags:
         outlines = [self.outlines[file] for file in files]
         sizes = [outline.is_live.sum() for outline in outlines]
-        instances = scratch_array(sum(sizes), outlines[0].n_features, self.cache.folder)
+        with writing_in(self.cache.folder.parent, "--cache"):
+            instances = scratch_array(sum(sizes), outlines[0].n_features, self.cache.folder)
         bags = Bags.from_sizes(instances, sizes)
         pairs = []
         for file, outline, start in zip(files, outlines, bags.offsets, strict=False):

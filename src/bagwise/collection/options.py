@@ -44,9 +44,12 @@ class FeatureOptions:
             )
         if self.encoder and features != "pretrained":
             raise BagwiseError(f"--encoder is for pretrained features, not {features}. Drop one.")
+        encoder = self.encoder
+        if encoder and Path(encoder).is_dir():  # the model file must find it from any folder
+            encoder = str(Path(encoder).resolve())
         if listing.kind == "images":
-            return ImageSettings.preset(features, self.encoder)
-        given = {"model": self.encoder, "clip_seconds": self.clip, "hop_seconds": self.hop}
+            return ImageSettings.preset(features, encoder)
+        given = {"model": encoder, "clip_seconds": self.clip, "hop_seconds": self.hop}
         given = {key: value for key, value in given.items() if value is not None}
         return AudioSettings.parse({"features": features, **given}, where="audio")
 

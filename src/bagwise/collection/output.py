@@ -5,6 +5,7 @@ manifest holds the digest of each file that bagwise wrote, so one that a user ma
 known for what it is.
 """
 
+import errno
 import hashlib
 import json
 import shutil
@@ -46,6 +47,19 @@ def check_finished(out: Path) -> None:
 
 
 @contextmanager
+def writing_in(folder: Path, option: str) -> Iterator[None]:
+    """Name the folder in a failure to write, which a full disk's error does not."""
+    try:
+        yield
+    except OSError as error:
+        cure = "Make room" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
+        raise BagwiseError(
+            f"{folder} cannot be written to: {error.strerror or error}. {cure}, or give another "
+            f"folder with {option}."
+        ) from None
+
+
+@contextmanager
 def output_folder(
     out: Path, *, writes: Collection[str], replaces: Collection[str]
 ) -> Iterator[Path]:
@@ -57,19 +71,16 @@ def output_folder(
     """
     with ExitStack() as stack:
         staging = out / _STATE / "staging"
+        stack.enter_context(writing_in(out, "-o"))
+        staging.parent.mkdir(parents=True, exist_ok=True)
         try:
-            staging.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(out / _STATE / "lock", timeout=0))
-            shutil.rmtree(staging, ignore_errors=True)  # what a killed run left
-            staging.mkdir()
         except Timeout:
             raise BagwiseError(
                 f"Another run is writing to {out}. Wait for it, or give another folder with -o."
             ) from None
-        except OSError as error:
-            raise BagwiseError(
-                f"{out} cannot be written to: {error.strerror}. Give another folder with -o."
-            ) from None
+        shutil.rmtree(staging, ignore_errors=True)  # what a killed run left
+        staging.mkdir()
         stack.callback(shutil.rmtree, staging, ignore_errors=True)
         _refuse_others_files(out, writes, written_in(out))
         yield staging

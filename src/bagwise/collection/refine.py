@@ -46,7 +46,7 @@ def refine(
         model = replace(fitted.model, settings=settings, feature_names=columns)
         lines = [
             *summary.of_reading(collection, opened.table),
-            *summary.of_learning(collection, training, unmatched),
+            *summary.of_tags(collection, training, unmatched),
             "",
             *summary.of_trust(model, training.unsplit),
         ]

@@ -52,16 +52,16 @@ def of_reading(collection: Collection, table: FeatureTable | None) -> Iterator[s
         yield from _examples([f"{file}: {reason}" for file, reason in collection.skipped])
 
 
-def of_learning(
+def of_tags(
     collection: Collection, training: Training, unmatched: Sequence[Unmatched]
 ) -> Iterator[str]:
     if unmatched:
         yield f"Left {count(len(unmatched), 'row')} unmatched (unmatched.csv):"
         yield from _examples([f"{row.place}: {reason}" for row, reason in unmatched])
     file, _ = _NOUNS[collection.kind]
-    line = f"Learnt {count(len(training.tags), 'tag')} from {count(len(training.files), file)}"
+    line = f"Found {count(len(training.tags), 'tag')} for {count(len(training.files), file)}"
     others = len(collection.entries) - len(training.files)
-    yield f"{line}; nothing to learn from in the other {others:,}." if others else f"{line}."
+    yield f"{line}, and none for the other {others:,}." if others else f"{line}."
 
 
 def of_trust(model: Model, unsplit: str) -> Iterator[str]:

@@ -26,7 +26,8 @@ _COLUMNS = {
     "region": r"(region|instance)(id|number)?",
 }
 _LISTS = ("tags", "absent")
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?|\.\d+)\s*(?:s|secs?|seconds)?")
+_NUMBER = r"(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][+-]?\d\d?)?"
+_TIME = re.compile(rf"(?:(?:(\d+):)?(\d+):)?({_NUMBER})\s*(?:s|secs?|seconds)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -148,7 +149,7 @@ def _seconds(cell: str) -> float | None:
     if _THOUSANDS.fullmatch(cell):
         either = f"{cell.replace(',', '')} or {cell.replace(',', '.')}"
         raise BagwiseError(f"{cell!r} could be {either} seconds. Write one of those.")
-    if match := _TIME.fullmatch(cell):
+    if match := _TIME.fullmatch(unicodedata.normalize("NFKC", cell)):
         hours, minutes, seconds = (float(each.replace(",", ".")) for each in match.groups("0"))
         if match[2] is None or seconds < 60:
             return 3600 * hours + 60 * minutes + seconds
