@@ -86,7 +86,7 @@ def table(source, names, tags, size):
         scores=scores,
         bag_scores=scores[::size],
         labels=random.integers(0, 2, (len(names), len(tags))),
-        trust=[Trust(9, 0.9, True)] * len(tags),
+        trust=[Trust(9, 0.9, True, "good")] * len(tags),
     )
 
 

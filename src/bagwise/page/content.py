@@ -15,7 +15,7 @@ class Trust:
     bags: int
     auc: float | None
     enough: bool
-    verdict: str = ""
+    verdict: str
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -80,7 +80,7 @@ def _plain(trust: Trust) -> dict[str, Any]:
         "bags": int(trust.bags),
         "auc": None if trust.auc is None or np.isnan(trust.auc) else float(trust.auc),
         "credible": bool(trust.enough),
-        "verdict": trust.verdict or ("usable" if trust.enough else "not to be trusted"),
+        "verdict": trust.verdict,
     }
 
 
