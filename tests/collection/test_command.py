@@ -18,10 +18,16 @@ import soundfile
 from PIL import Image
 from planted import planted_bags
 
-from bagwise.collection import results
+from bagwise.audio import AudioSettings
+from bagwise.collection import contents, fitting, results
 from bagwise.collection.exports import merge_spans
 from bagwise.collection.scoring import Scores
+from bagwise.collection.study import collection_corpus, input_digests
 from bagwise.collection.verdicts import CHANCE, TOO_LITTLE, TagTrust
+from bagwise.evaluation.bag_protocol import BagProtocol, cross_validate
+from bagwise.evaluation.entry import Entry
+from bagwise.evaluation.results import per_tag_table
+from bagwise.image import ImageSettings
 
 RATE = 8000
 PITCHES = {"hum": 200, "whistle": 2500}
@@ -215,6 +221,31 @@ def test_trust_is_measured_on_held_out_bags(bagwise, features):
     assert set(table("out/trust.csv").trust) == {CHANCE}
 
 
+def test_a_large_collections_trust_comes_from_a_sample(bagwise, features, monkeypatch):
+    monkeypatch.setattr(fitting, "_SAMPLED_INSTANCES", 40)
+    monkeypatch.setattr(fitting, "_SAMPLED_BAGS", 12)
+    sizes, score = [], fitting._score_held_out
+
+    def watched(learner, corpus, is_test):
+        sizes.append(corpus.bags.n_instances)
+        return score(learner, corpus, is_test)
+
+    monkeypatch.setattr(fitting, "_score_held_out", watched)
+    bagwise("refine", "bags.csv", "-o", "out", "--learner", "naive")
+    trust = table("out/trust.csv")
+    assert max(sizes) <= 3 * 40 < len(features)
+    assert (trust.bags + trust.bags_without == 60).all()
+    assert (trust.auc > 0.5).all()
+
+
+def test_features_and_scores_mapped_from_disk_give_the_same_results(bagwise, music, monkeypatch):
+    bagwise(*REFINE, "--learner", "naive")
+    in_memory = snapshot("out")
+    monkeypatch.setattr(contents, "_IN_MEMORY", 0)
+    bagwise(*REFINE, "--learner", "naive")
+    assert snapshot("out") == in_memory
+
+
 @pytest.mark.parametrize(
     ("evidence", "verdict"),
     [
@@ -327,3 +358,24 @@ def test_help_imports_no_numerical_library():
     assert "refine" in ran.stdout
     assert "numpy" not in ran.stderr
     assert "pydantic" not in ran.stderr
+
+
+def test_the_pipelines_corpus_is_evaluates_and_its_digests_follow_content(bagwise, music):
+    inputs = Path("music"), [Path("tags.csv")]
+    settings = AudioSettings(clip_seconds=1), ImageSettings()
+    corpus = collection_corpus(*inputs, *settings, workers=1, cache=Path(".cache"))
+    outcomes = cross_validate(corpus, Entry(name="naive"), BagProtocol())
+    summary = bagwise("evaluate", *REFINE[1:], "--learner", "naive").out
+    assert "never split one artist" in summary
+    assert (corpus.names.tolist(), len(set(corpus.groups))) == (sorted(music), 8)
+    assert (
+        table("out/per_tag.csv").value.tolist() == per_tag_table(outcomes).value.round(4).tolist()
+    )
+
+    before = input_digests(*inputs, cache=Path(".cache"))
+    name = next(iter(music))
+    status = Path("music", name).stat()
+    record(Path("music", name), ["", "", ""])
+    os.utime(Path("music", name), ns=(status.st_atime_ns, status.st_mtime_ns))
+    after = input_digests(*inputs, cache=Path(".cache"))
+    assert [key for key in before if before[key] != after[key]] == [name]

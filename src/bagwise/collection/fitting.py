@@ -21,7 +21,7 @@ from bagwise.parallel import parallel_map
 
 TRUST_FOLDS = 3
 _SAMPLED_INSTANCES = 20_000  # about the most that are cross-validated
-_SAMPLED_BAGS = 30  # of each class of each tag, however many instances that makes
+_SAMPLED_BAGS = 30  # of each class of each tag
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,8 @@ def fit_with_trust(
     learner: BagLearner, training: Training, n_files: int, *, workers: int
 ) -> Fitted:
     """The folds are fitted beside the model, each on one thread, so `workers` changes nothing."""
-    chosen = _sample(training)
-    corpus = training.corpus(chosen)
+    chosen, step = _sample(training)
+    corpus = training.corpus(chosen, step)
     folds = min(TRUST_FOLDS, len(set(corpus.groups)))
     splits: Iterable[Array] = draw_splits(corpus, BagProtocol(folds=folds), "") if folds > 1 else []
     more = {"levels": training.levels, "groups": training.groups}
@@ -60,7 +60,7 @@ def fit_with_trust(
     trust = list(map(TagTrust.checked, training.granularities, *counts, aucs))
 
     held_out = np.full((n_files, len(training.tags)), np.nan, np.float32)
-    is_file = training.is_one_bag(chosen)
+    is_file = training.is_one_bag(chosen, step)
     held_out[training.files[training.first_bags(chosen)[is_file]]] = expit(scores[is_file])
     return Fitted(replace(model, tags=training.tags, trust=trust), held_out)
 
@@ -77,8 +77,11 @@ def _score_held_out(learner: BagLearner, corpus: Corpus, is_test: Array) -> Arra
     return scores
 
 
-def _sample(training: Training) -> Array:
-    """All the evidence; or, where that is large, a random part that leaves no tag short."""
+def _sample(training: Training) -> tuple[Array, int]:
+    """All the evidence; or, where that is large, a random part that leaves no tag short.
+
+    If that is still large, as with whole artists for bags, the step at which to thin them too.
+    """
     labels = training.evidence.labels
     order = np.random.default_rng(0).permutation(len(labels))
     sizes = np.array([len(rows) for rows in training.evidence.members])
@@ -86,4 +89,4 @@ def _sample(training: Training) -> Array:
     for side in (1, 0):
         has = labels[order] == side
         is_kept |= (has & (has.cumsum(axis=0) <= _SAMPLED_BAGS)).any(axis=1)
-    return np.sort(order[is_kept])
+    return np.sort(order[is_kept]), 1 + sizes[order[is_kept]].sum() // (3 * _SAMPLED_INSTANCES)

@@ -52,22 +52,20 @@ class Training:
         """The bag in which each chosen member of the evidence begins."""
         return self.bags.bag_of[[self.evidence.members[each][0] for each in chosen]]
 
-    def is_one_bag(self, chosen: Array) -> Array:
-        sizes = [len(self.evidence.members[each]) for each in chosen]
+    def is_one_bag(self, chosen: Array, step: int) -> Array:
+        sizes = [len(self.evidence.members[each][::step]) for each in chosen]
         return self.bags.sizes[self.first_bags(chosen)] == sizes
 
-    def corpus(self, chosen: Array | None = None) -> Corpus:
-        """The evidence, or the `chosen` members of it, as a corpus to cross-validate."""
+    def corpus(self, chosen: Array | None = None, step: int = 1) -> Corpus:
+        """The evidence as a corpus; or its `chosen` members, with every `step`th instance."""
         chosen = np.arange(len(self.evidence.members)) if chosen is None else chosen
-        level = Level(
-            [self.evidence.members[i] for i in chosen.tolist()], self.evidence.labels[chosen]
-        )
-        firsts, is_file = self.first_bags(chosen), self.is_one_bag(chosen)
+        members = [self.evidence.members[each][::step] for each in chosen.tolist()]
+        level = Level(members, self.evidence.labels[chosen])
+        firsts, is_file = self.first_bags(chosen), self.is_one_bag(chosen, step)
+        suffixes = np.where(is_file, "", "#" + chosen.astype(str))
         return Corpus(
             bags=self.bags[firsts] if is_file.all() else level.gather(self.bags),
-            names=np.where(
-                is_file, self.names[firsts], self.names[firsts] + "#" + chosen.astype(str)
-            ),
+            names=self.names[firsts] + suffixes,
             tags=np.array(self.tags),
             labels=level.labels.astype(float),
             groups=self.groups[firsts],
