@@ -1,5 +1,6 @@
 """The rules by which rows become labels, on a library that needs no decoding."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -221,6 +222,15 @@ def test_each_tag_is_judged_at_one_granularity_and_no_artist_is_split():
     assert [group[0] for group in corpus.groups] == list("AAAAABC")
     assert marks(corpus.labels[:, training.tags.index("jazz")]) == "????100"
     assert len(set(corpus.names)) == len(corpus.bags)
+
+
+def test_folders_of_photos_are_split_only_where_each_tag_has_its_own_and_only_on_request():
+    photos = replace(library(), kind="images")
+    sorted_by_tag = label(*(row(file[:5], file=file) for file in FILES))
+    spread = label(*(row(file[2:5], file=file) for file in FILES))
+    assert training_set(photos, sorted_by_tag).unsplit == "folder"
+    assert training_set(photos, spread, strict=False).unsplit == "folder"
+    assert training_set(photos, sorted_by_tag, strict=False).groups.tolist() == FILES
 
 
 def test_labels_without_a_negative_are_refused_with_the_cure():

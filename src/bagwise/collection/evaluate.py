@@ -58,7 +58,8 @@ def evaluate(
         if per_tag.empty:
             raise BagwiseError(
                 f"In {data}, no fold holds bags both with and without a tag, so there is no AUC to "
-                f"measure. Folds keep each {training.unsplit} whole: tag more, or lower --folds."
+                f"measure. Folds keep each {training.unsplit} whole, so a tag must be in two "
+                "or more. Tag more, or lower --folds."
             )
         table = results_table(per_tag)
         write_table(table, folder / "results.csv")

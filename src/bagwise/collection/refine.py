@@ -40,7 +40,7 @@ def refine(
     ):
         collection = opened.describe(settings, cache=resources.cache_for(out), workers=workers)
         labels, unmatched = opened.label(collection)
-        training = training_set(collection, labels)
+        training = training_set(collection, labels, strict=False)
         fitted = fit_with_trust(estimator, training, len(collection.entries), workers=workers)
         columns = opened.table.feature_names.tolist() if opened.table else []
         model = replace(fitted.model, settings=settings, feature_names=columns)

@@ -72,8 +72,11 @@ class Training:
         )
 
 
-def training_set(collection: Collection, labels: Labels) -> Training:
-    """Load the features of what is covered. Refuses labels from which nothing can be learnt."""
+def training_set(collection: Collection, labels: Labels, *, strict: bool = True) -> Training:
+    """Load the features of what is covered. Refuses labels from which nothing can be learnt.
+
+    Unless `strict`, folders of photos may be split where each tag has a folder to itself.
+    """
     is_covered = labels.is_stated.copy()
     of_file = labels.files.copy()
     for files, of_whole in zip(labels.wholes.members, labels.wholes.labels, strict=True):
@@ -98,7 +101,12 @@ def training_set(collection: Collection, labels: Labels) -> Training:
     judged, granularities = _best_evidence(of_scope, labels.granularities)
     evidence = _known(scopes, judged)
     bags = collection.store.load(covered)
-    unsplit, groups = _groups(collection, covered, [bags.bag_of[e] for e in evidence.members])
+    together = [bags.bag_of[rows] for rows in evidence.members]
+    unsplit, groups = _groups(collection, covered, together, _TIES_OF_KIND[collection.kind])
+    if not strict and unsplit == "folder":
+        of_member = groups[[each[0] for each in together]]
+        if all(len(set(of_member[has])) < 2 for has in evidence.labels.T == 1):
+            unsplit, groups = _groups(collection, covered, together, ())
     word = {"file": "bag"} if collection.kind == "features" else {}
     return Training(
         tags=labels.tags,
@@ -148,7 +156,9 @@ def _best_evidence(labels: Array, granularities: dict[str, list[int]]) -> tuple[
     return judged, [names[at] for at in best]
 
 
-def _groups(collection: Collection, files: Array, together: list[Array]) -> tuple[str, Array]:
+def _groups(
+    collection: Collection, files: Array, together: list[Array], ways: Sequence[str]
+) -> tuple[str, Array]:
     """Tie bags by artist or folder, by equal content, and by lying in one whole."""
     entries = [collection.entries[file] for file in files]
     always = [
@@ -160,7 +170,7 @@ def _groups(collection: Collection, files: Array, together: list[Array]) -> tupl
     if collection.digests:
         always += [(bag, f"content {collection.digests[file]}") for bag, file in enumerate(files)]
     names = np.array([entry.name for entry in entries])
-    for unsplit in _TIES_OF_KIND[collection.kind]:
+    for unsplit in ways:
         ties = [(bag, key) for bag, e in enumerate(entries) for key in _TIES[unsplit](e) if key]
         if ties and (firsts := _first_tied(len(files), [*always, *ties])).any():
             return unsplit, names[firsts]
