@@ -366,7 +366,7 @@ def test_the_pipelines_corpus_is_evaluates_and_its_digests_follow_content(bagwis
     corpus = collection_corpus(*inputs, *settings, workers=1, cache=Path(".cache"))
     outcomes = cross_validate(corpus, Entry(name="naive"), BagProtocol())
     summary = bagwise("evaluate", *REFINE[1:], "--learner", "naive").out
-    assert "never split one artist" in summary
+    assert "keep each artist whole" in summary
     assert (corpus.names.tolist(), len(set(corpus.groups))) == (sorted(music), 8)
     assert (
         table("out/per_tag.csv").value.tolist() == per_tag_table(outcomes).value.round(4).tolist()

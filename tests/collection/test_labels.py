@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bagwise import Bags, BagwiseError
-from bagwise.collection.catalogue import catalogue
+from bagwise.collection.catalogue import Entry, catalogue
 from bagwise.collection.contents import Collection
+from bagwise.collection.groups import group_files
 from bagwise.collection.labels import infer_labels
 from bagwise.collection.matching import match_rows
 from bagwise.collection.posterior import condition_on_levels, labels_for_learner
@@ -231,6 +232,14 @@ def test_folders_of_photos_are_split_only_where_each_tag_has_its_own_and_only_on
     assert training_set(photos, sorted_by_tag).unsplit == "folder"
     assert training_set(photos, spread, strict=False).unsplit == "folder"
     assert training_set(photos, sorted_by_tag, strict=False).groups.tolist() == FILES
+
+
+def test_spellings_of_an_artist_guests_and_copies_stay_in_one_fold():
+    artists = ["The Prodigy", "Prodigy", "Goldie", "Goldie feat. KRS", "KRS", "Copy", "VA", "VA"]
+    entries = [Entry(name, artist) for name, artist in zip(FILES, artists, strict=True)]
+    collection = replace(library(), entries=entries, digests=[*"abcdeafg"])
+    unsplit, groups = group_files(collection, np.arange(8), [])
+    assert (unsplit, [FILES.index(name) for name in groups]) == ("artist", [0, 0, 2, 2, 2, 0, 6, 7])
 
 
 def test_labels_without_a_negative_are_refused_with_the_cure():

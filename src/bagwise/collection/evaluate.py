@@ -66,7 +66,7 @@ def evaluate(
         write_table(per_tag, folder / "per_tag.csv")
         write_left_out(folder, collection, unmatched)
     unsplit = (
-        "" if training.unsplit in ("file", "bag") else f" that never split one {training.unsplit}"
+        "" if training.unsplit in ("file", "bag") else f" that keep each {training.unsplit} whole"
     )
     return [
         *summary.of_reading(collection, opened.table),

@@ -1,28 +1,18 @@
 """What a learner is given of a collection, and the bags by which each tag is judged."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from bagwise.bags import Array, Bags, Level
-from bagwise.collection.catalogue import Entry
 from bagwise.collection.contents import Collection
+from bagwise.collection.groups import group_files
 from bagwise.collection.labels import Labels
 from bagwise.datasets.corpus import Corpus
 from bagwise.errors import BagwiseError
-from bagwise.names import credited_artists
 
 _FINEST_FIRST = ("file", "track", "album", "folder", "artist", "part")
-# What a fold keeps together, in order of preference: the first that makes two groups is used.
-_TIES: dict[str, Callable[[Entry], list[str]]] = {
-    "artist": lambda entry: credited_artists(entry.artist) if entry.artist_id else [entry.album_id],
-    "album": lambda entry: [entry.album_id],
-    "folder": lambda entry: [entry.folder],
-}
-_TIES_OF_KIND = {"audio": ("artist", "album"), "images": ("folder",), "features": ()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,11 +92,11 @@ def training_set(collection: Collection, labels: Labels, *, strict: bool = True)
     evidence = _known(scopes, judged)
     bags = collection.store.load(covered)
     together = [bags.bag_of[rows] for rows in evidence.members]
-    unsplit, groups = _groups(collection, covered, together, _TIES_OF_KIND[collection.kind])
+    unsplit, groups = group_files(collection, covered, together)
     if not strict and unsplit == "folder":
         of_member = groups[[each[0] for each in together]]
         if all(len(set(of_member[has])) < 2 for has in evidence.labels.T == 1):
-            unsplit, groups = _groups(collection, covered, together, ())
+            unsplit, groups = group_files(collection, covered, together, loosely=True)
     word = {"file": "bag"} if collection.kind == "features" else {}
     return Training(
         tags=labels.tags,
@@ -154,33 +144,3 @@ def _best_evidence(labels: Array, granularities: dict[str, list[int]]) -> tuple[
         cells = np.ix_(granularities[name], best == at)
         judged[cells] = labels[cells]
     return judged, [names[at] for at in best]
-
-
-def _groups(
-    collection: Collection, files: Array, together: list[Array], ways: Sequence[str]
-) -> tuple[str, Array]:
-    """Tie bags by artist or folder, by equal content, and by lying in one whole."""
-    entries = [collection.entries[file] for file in files]
-    always = [
-        (bag, f"whole {at}")
-        for at, bags in enumerate(together)
-        if bags[0] != bags[-1]
-        for bag in np.unique(bags)
-    ]
-    if collection.digests:
-        always += [(bag, f"content {collection.digests[file]}") for bag, file in enumerate(files)]
-    names = np.array([entry.name for entry in entries])
-    for unsplit in ways:
-        ties = [(bag, key) for bag, e in enumerate(entries) for key in _TIES[unsplit](e) if key]
-        if ties and (firsts := _first_tied(len(files), [*always, *ties])).any():
-            return unsplit, names[firsts]
-    return "file", names[_first_tied(len(files), always)]
-
-
-def _first_tied(n_bags: int, ties: list[tuple[int, str]]) -> Array:
-    """For each bag, the first of those that it reaches through shared keys."""
-    first: dict[str, int] = {}
-    pairs = np.array([(bag, first.setdefault(key, bag)) for bag, key in ties], int).reshape(-1, 2)
-    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(n_bags, n_bags))
-    component = connected_components(graph, directed=False)[1]
-    return np.unique(component, return_index=True)[1][component]
