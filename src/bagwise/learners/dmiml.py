@@ -5,19 +5,26 @@ import zlib
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from scipy.sparse import csr_array
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.bags import Array, Bags
-from bagwise.learners.base import BagLearner, estimator
+from bagwise.learners._incremental import IncrementalLearner, in_runs
+from bagwise.learners._wholes import Wholes
+from bagwise.learners.base import estimator
 from bagwise.settings import Count, NonNegative, Positive
-from bagwise.solvers.linear import Frame, LinearProblem, distinct_rows
+from bagwise.solvers.frame import Frame
+from bagwise.solvers.linear import LinearProblem
+from bagwise.solvers.memory import Memory
 from bagwise.solvers.noisy_or import NoisyOr, given_present, hazard, log_odds
-from bagwise.solvers.penalties import PENALTIES, Penalty
+from bagwise.solvers.penalties import PENALTIES
+
+# Counted as instances times (features + tags).
+_VALUES_IN_MEMORY, _VALUES_A_BATCH = 50_000_000, 10_000_000
+_BATCH_TOL = 1e-3
 
 
 @estimator
-class DMIML(BagLearner):
+class DMIML(IncrementalLearner):
     """Yakhnenko and Honavar's discriminative multiple-instance multiple-label model.
 
     It minimises the summed noisy-or loss plus `alpha * penalty(coef_)`; intercepts are free.
@@ -28,6 +35,7 @@ class DMIML(BagLearner):
         tol: stop when a step promises less than this share of the objective.
         max_iter: the most passes over the data.
         warm_start: begin from the last fit, as along a path of alphas.
+        batch_size: instances to read at a time. By default all, unless they are too many.
 
     Attributes:
         coef_: (n_tags, n_features), zero for a tag that was not learnt.
@@ -39,24 +47,42 @@ class DMIML(BagLearner):
     tol: Positive = 1e-5
     max_iter: Count = 3000
     warm_start: bool = False
+    batch_size: Count | None = None
 
     variants: ClassVar[dict[str, dict[str, Any]]] = {
         name: {"penalty": name} for name in ("none", *PENALTIES)
     }
-    probabilistic = True
 
-    def _fit(self, bags: Bags, labels: Array) -> None:
-        penalty, alpha = self._penalty()
-        frame, features, row_of = self._prepared(bags.instances, penalty.isotropic)
-        members = csr_array((np.ones(len(row_of)), row_of, bags.offsets))
-        problem = LinearProblem(features, frame.spreads, NoisyOr(members, labels), penalty, alpha)
-        model, self.n_iter_ = problem.solve(
-            self._start(frame), tol=self.tol, max_iter=self.max_iter
-        )
+    def _learn(self, wholes: Wholes, bags: Bags, groups: Array | None) -> None:
+        width = bags.n_features + wholes.labels.shape[1]
+        fits = bags.n_instances * width <= _VALUES_IN_MEMORY
+        size = self.batch_size or (2 * bags.n_instances if fits else _VALUES_A_BATCH // width + 1)
+        penalty, alpha = PENALTIES["l2"], 0.0
+        if self.penalty in PENALTIES and self.alpha > 0:
+            penalty, alpha = PENALTIES[self.penalty], self.alpha
+        for batch in wholes.batches(size, first=1, seed=0):
+            loss = NoisyOr(batch.members(np.ones(len(batch))), batch.labels)
+            if self.n_bags_seen_:
+                frame = self._kept("frame", Frame)
+                share = len(batch) / (self.n_bags_seen_ + len(batch))
+                memory = self._kept("memory", Memory).faded(share)
+                features, start = frame.features(batch.instances), memory.model
+            else:
+                frame, features = self._framed(batch.instances, penalty.isotropic)
+                memory, start = None, self._warm_model(frame)
+            problem = LinearProblem(features, frame.spreads, loss, penalty, alpha, memory)
+            self._solve(problem, frame, start)
+            self.n_bags_seen_ += len(batch)
+
+    def _solve(self, problem: LinearProblem, frame: Frame, start: Array | None) -> None:
+        # What one of many batches leaves undone is remembered, and the next one makes it up.
+        tol = self.tol if problem.memory is None else max(self.tol, _BATCH_TOL)
+        model, self.n_iter_ = problem.solve(start, tol=tol, max_iter=self.max_iter)
         if self.n_iter_ == self.max_iter:
             message = f"DMIML did not converge in {self.max_iter} passes. Raise max_iter or alpha."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
-        self.coef_ = np.zeros((len(self.learnt_), bags.n_features))
+            warnings.warn(message, ConvergenceWarning, stacklevel=5)
+        self._keep(frame=frame, memory=problem.remembered(model))
+        self.coef_ = np.zeros((len(self.learnt_), self.n_features_in_))
         self.intercept_ = self.constant_scores_.copy()
         self.coef_[self.learnt_], self.intercept_[self.learnt_] = frame.weights(model)
 
@@ -64,29 +90,24 @@ class DMIML(BagLearner):
         return bags.instances @ self.coef_[self.learnt_].T + self.intercept_[self.learnt_]
 
     def _score_bags(self, bags: Bags) -> Array:
-        return log_odds(bags.sum(hazard(self._score_instances(bags))))
+        return in_runs(lambda run: log_odds(run.sum(hazard(self._score_instances(run)))), bags)
 
     def _given_present(self, bags: Bags, scores: Array, present: Array) -> Array:
-        return given_present(bags, scores, present)
+        return np.where(present[bags.bag_of], given_present(bags, scores), scores)
 
-    def _penalty(self) -> tuple[Penalty, float]:
-        if self.penalty in PENALTIES and self.alpha > 0:
-            return PENALTIES[self.penalty], self.alpha
-        return PENALTIES["l2"], 0.0
-
-    def _start(self, frame: Frame) -> Array | None:
+    def _warm_model(self, frame: Frame) -> Array | None:
         shape = (len(self.learnt_), self.n_features_in_)
         if not self.warm_start or np.shape(getattr(self, "coef_", None)) != shape:
             return None
         return frame.model(self.coef_[self.learnt_], self.intercept_[self.learnt_])
 
-    def _prepared(self, instances: Array, rotate: bool) -> tuple[Frame, Array, Array]:
-        """The frame, the distinct instances in it, and which of them each instance is."""
-        instances = np.ascontiguousarray(instances)
-        key = (zlib.crc32(instances.data), instances.shape, rotate)
-        if key not in getattr(self, "_kept", {}):
-            first, row_of = distinct_rows(instances)
-            distinct = instances[first]
-            frame = Frame.of(distinct, rotate=rotate)
-            self._kept = {key: (frame, frame.features(distinct), row_of)}
-        return self._kept[key] if self.warm_start else self.__dict__.pop("_kept")[key]
+    def _framed(self, instances: Array, rotate: bool) -> tuple[Frame, Array]:
+        """The frame and the instances in it. A warm start reuses them for the same instances."""
+        key = self.warm_start and (zlib.crc32(instances.tobytes()), instances.shape, rotate)
+        last = self.__dict__.pop("_last_framed", {})
+        if key not in last:
+            frame = Frame.of(instances, rotate=rotate)
+            last = {key: (frame, frame.features(instances))}
+        if self.warm_start:
+            self._last_framed = last
+        return last[key]

@@ -1,101 +1,126 @@
 """Refiner: the default learner, which needs no scaling and no tuning."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
-from bagwise.bags import Array, Bags, Level
-from bagwise.learners._refiner.blend import Blend, learn_blend
-from bagwise.learners._refiner.embedding import Embedding, Ranks
-from bagwise.learners._refiner.ridge import Ridge, learn_ridge
-from bagwise.learners._refiner.wholes import Wholes
-from bagwise.learners._refiner.witnesses import Witnesses, learn_witnesses
-from bagwise.learners.base import BagLearner, estimator
+from bagwise.bags import Array, Bags
+from bagwise.learners._incremental import IncrementalLearner, in_runs
+from bagwise.learners._refiner.blend import Blend
+from bagwise.learners._refiner.committee import Committee, Sizes, Verdict, convene
+from bagwise.learners._refiner.embedding import Embedding
+from bagwise.learners._refiner.lessons import find_families
+from bagwise.learners._refiner.ranks import Ranks
+from bagwise.learners._refiner.ridge import Ridge
+from bagwise.learners._refiner.witnesses import Witnesses
+from bagwise.learners._wholes import Wholes
+from bagwise.learners.base import estimator
 from bagwise.settings import Count, Seed
-from bagwise.solvers.linear import distinct_rows
+from bagwise.solvers.memory import Memory
 from bagwise.solvers.noisy_or import given_present
 
-Part = TypeVar("Part", bound=tuple)
+_IDEAS = ("ranks", "sharing", "competition", "context")
+_SINGLE_PARTS = {"ranks": Ranks, "embedding": Embedding, "sizes": Sizes, "blend": Blend}
+_LISTED_PARTS = {"witnesses": Witnesses, "memories": Memory, "ridges": Ridge}
+
+_VALUES_A_BATCH = 50_000_000  # instances times (landmarks + features + tags)
+_TUNING_BAGS = 256  # the least in a first batch; if they are huge, there are fewer landmarks
+_LEAST_LANDMARKS = 64
+_PREVALENCE_SAMPLE = 256
 
 
 @estimator
-class Refiner(BagLearner):
-    """Draft."""
+class Refiner(IncrementalLearner):
+    """Kernel noisy-or models of instances, blended with regressions on whole bags.
+
+    It takes raw features, learns all tags together, and tunes and calibrates itself on held-out
+    training bags. Its cost is linear in the instances. The switches are there for ablations.
+
+    Args:
+        n_landmarks: the most kernel features.
+        ranks: describe a value by its rank as well as its z-score.
+        sharing: let tags that occur together lend each other strength.
+        competition: let an instance's tags compete, as far as the data support it.
+        context: let the whole bag, and an instance's neighbours, inform its scores.
+        batch_size: instances to read at a time. By default, as many as fit in about 1 GB.
+
+    Attributes:
+        prevalence_: (n_learnt_tags,) the mean probability of an instance scored alone: where to
+            cut probabilities so that both classes weigh the same.
+        held_out_: (n, n_learnt_tags) probabilities of the first batch's wholes when they were held
+            out; NaN where the label is unknown, or the other folds could not teach the tag.
+        held_out_rows_: (n,) which wholes those are, counting the bags, then each level's members.
+    """
 
     n_landmarks: Count = 768
     ranks: bool = True
     sharing: bool = True
     competition: bool = True
     context: bool = True
+    batch_size: Count | None = None
     random_state: Seed = 0
 
-    variants: ClassVar[dict[str, dict[str, Any]]] = {
-        f"no-{idea}": {idea: False} for idea in ("ranks", "sharing", "competition", "context")
-    }
+    variants: ClassVar[dict[str, dict[str, Any]]] = {f"no-{idea}": {idea: False} for idea in _IDEAS}
     scaling = "none"
-    probabilistic = True
 
-    def _fit_levels(
-        self, bags: Bags, labels: Array, levels: Sequence[Level], groups: Array | None
-    ) -> None:
-        rng = np.random.default_rng(self.random_state)
-        ranks = Ranks.learn(bags.instances, ranked=self.ranks)
-        first, row_of = distinct_rows(bags.instances)
-        points = ranks(bags.instances[first])
-        order = np.argsort(np.einsum("ij,j->i", points, rng.normal(size=bags.n_features)))
-        points, row_of = points[order], np.argsort(order)[row_of]
-        wholes = Wholes.gather(bags, labels, levels, groups).renumbered(row_of).shuffled(rng)
-        embedding = Embedding.learn(points, self.n_landmarks, rng)
-        features, _ = embedding(points)
-        witnesses, opinions = learn_witnesses(
-            features, embedding.spreads, wholes, sharing=self.sharing, competition=self.competition
+    def _learn(self, wholes: Wholes, bags: Bags, groups: Array | None) -> None:
+        width = self.n_landmarks + bags.n_features + wholes.labels.shape[1]
+        size = self.batch_size or _VALUES_A_BATCH // width + 1
+        families = find_families(wholes.rows, bags, groups)
+        for batch in wholes.batches(size, first=_TUNING_BAGS, seed=self.random_state):
+            if self.n_bags_seen_:
+                share = len(batch) / (self.n_bags_seen_ + len(batch))
+                committee = self._committee().updated(batch, share)
+            else:
+                committee = self._convene(batch, families)
+            self.n_bags_seen_ += len(batch)
+            self._store(committee)
+            sample = batch.instances[:: 1 + len(batch.instances) // _PREVALENCE_SAMPLE]
+            self.prevalence_ = expit(committee.judge(Bags.singletons(sample)).bags).mean(axis=0)
+
+    def _convene(self, batch: Wholes, families: Array) -> Committee:
+        affordable = max(_LEAST_LANDMARKS, _VALUES_A_BATCH // len(batch.instances))
+        committee, self.held_out_rows_, held_out = convene(
+            batch,
+            families,
+            np.random.default_rng(self.random_state),
+            n_landmarks=min(self.n_landmarks, affordable),
+            **{idea: getattr(self, idea) for idea in _IDEAS},
         )
-        means = _means(wholes.rows, features) * embedding.spreads.astype(np.float32)
-        ridge, surprises = learn_ridge(means, wholes, 1024, sharing=self.sharing)
-        self.rates_ = wholes.rates
-        opinions = np.concatenate([opinions, [self._as_opinion(surprises)]])
-        usual = np.full(len(opinions), 1.2 / len(opinions))
-        blend = learn_blend(opinions, wholes.testable, wholes.rates, usual)
-        for part in (ranks, embedding, witnesses, ridge, blend):
-            for name, value in part._asdict().items():
-                setattr(self, f"{type(part).__name__.lower()}_{name}_", value)
-        alone = Bags.singletons(bags.instances[first[order][:: 1 + len(first) // 1000]])
-        self.prevalence_ = expit(self._score_bags(alone)).mean(axis=0)
-
-    def _as_opinion(self, surprises: Array) -> Array:
-        return np.arcsinh(surprises / np.sqrt(self.rates_ * (1 - self.rates_)))
-
-    def _part(self, kind: Any) -> Any:
-        return kind(*(getattr(self, f"{kind.__name__.lower()}_{name}_") for name in kind._fields))
-
-    def _both(self, bags: Bags) -> tuple[Array, Array]:
-        embedding, witnesses = self._part(Embedding), self._part(Witnesses)
-        features, _ = embedding(self._part(Ranks)(bags.instances))
-        rows = bags.with_instances(np.arange(bags.n_instances))
-        surprises = self._part(Ridge)(_means(rows, features) * embedding.spreads.astype(np.float32))
-        opinions = np.concatenate(
-            [witnesses.opinions(features, rows), [self._as_opinion(surprises)]]
-        )
-        return self._part(Blend)(opinions), witnesses.instance_scores(features)
+        self.held_out_ = held_out.astype(np.float32)
+        return committee
 
     def _score_bags(self, bags: Bags) -> Array:
-        return self._both(bags)[0]
+        return self._judged(bags, lambda committee, verdict, run: verdict.bags)
 
     def _score_instances(self, bags: Bags) -> Array:
-        whole, own = self._both(bags)
-        logs = log_expit(given_present(bags, own, np.ones(whole.shape, bool)))
-        logs += log_expit(whole)[bags.bag_of]
-        return logs - np.log(-np.expm1(np.minimum(logs, -1e-300)))
+        if self.context:
+            return self._judged(bags, Committee.in_context)
+        return self._judged(bags, lambda committee, verdict, run: verdict.instances)
 
     def _given_present(self, bags: Bags, scores: Array, present: Array) -> Array:
-        own = given_present(bags, self._both(bags)[1], np.ones_like(present[:, self.learnt_]))
-        scores = np.where(present[bags.bag_of], self._all_tags(own), scores)
+        raised = self._judged(bags, lambda _, verdict, run: given_present(run, verdict.instances))
+        scores = np.where(present[bags.bag_of], self._all_tags(raised), scores)
         return super()._given_present(bags, scores, present)
 
+    def _judged(self, bags: Bags, read: Callable[[Committee, Verdict, Bags], Array]) -> Array:
+        committee = self._committee()
+        return in_runs(lambda run: read(committee, committee.judge(run), run), bags)
 
-def _means(rows: Bags, values: Array) -> Array:
-    shares = (1 / rows.sizes).astype(np.float32)[rows.bag_of]
-    return csr_array((shares, rows.instances, rows.offsets), (len(rows), len(values))) @ values
+    def _store(self, committee: Committee) -> None:
+        self._keep(**{name: getattr(committee, name) for name in _SINGLE_PARTS})
+        for name in _LISTED_PARTS:
+            parts = getattr(committee, name)
+            self._keep(**{f"{name}{at}": part for at, part in enumerate(parts)})
+            setattr(self, f"n_{name}_", len(parts))
+
+    def _committee(self) -> Committee:
+        parts: dict[str, Any] = {
+            name: self._kept(name, kind) for name, kind in _SINGLE_PARTS.items()
+        }
+        for name, kind in _LISTED_PARTS.items():
+            count = getattr(self, f"n_{name}_")
+            parts[name] = [self._kept(f"{name}{at}", kind) for at in range(count)]
+        return Committee(**parts)

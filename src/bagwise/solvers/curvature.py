@@ -1,8 +1,7 @@
 """Approximate Hessians of a linear model's loss, and their inverses with a penalty's added."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,21 +15,20 @@ _ROWS_AT_ONCE = 1024
 _DAMPING = 1e-5
 
 
-@dataclass(frozen=True)
-class Curvature:
+class Curvature(NamedTuple):
     """For each tag, the Hessian in its weights once the intercept has followed them.
 
     Attributes:
         totals: (n_tags,) the intercept's own curvature.
         means: (n_tags, d) the features' means, weighted by curvature.
         diagonal: (n_tags, d).
-        blocks: (n_tags, d, d) the whole Hessians, where features are few.
+        blocks: (n_tags, d, d) the whole Hessians, where features are few; else (n_tags, 0, 0).
     """
 
     totals: Array
     means: Array
     diagonal: Array
-    blocks: Array | None
+    blocks: Array
 
     @classmethod
     def measure(cls, features: Array, bends: Array) -> "Curvature":
@@ -48,23 +46,45 @@ class Curvature:
         plain = squares[:, left == right] if is_full else squares
         diagonal = plain * (1 + _DAMPING) - totals * means**2 + _DAMPING * totals
         if not is_full:
-            return cls(totals[:, 0], means, diagonal, None)
+            return cls(totals[:, 0], means, diagonal, np.empty((len(sums), 0, 0)))
         blocks = np.empty((len(sums), width, width))
         blocks[:, left, right] = squares - totals * means[:, left] * means[:, right]
         blocks[:, right, left] = blocks[:, left, right]
         blocks[:, range(width), range(width)] = diagonal
         return cls(totals[:, 0], means, diagonal, blocks)
 
+    def plus(self, other: "Curvature") -> "Curvature":
+        """The curvature of the sum of two losses, by the rule that pools two variances."""
+        totals = self.totals + other.totals
+        gaps, share = other.means - self.means, (other.totals / totals)[:, None]
+        between = gaps * share * self.totals[:, None]
+        blocks = self.blocks + other.blocks
+        if blocks.size:
+            blocks += between[:, :, None] * gaps[:, None]
+        diagonal = self.diagonal + other.diagonal + between * gaps
+        return Curvature(totals, self.means + share * gaps, diagonal, blocks)
+
+    def times(self, moves: Array) -> Array:
+        """The change of gradient that (n_tags, d + 1) moves of weights and intercept bring."""
+        steps = moves[:, :-1]
+        shift = (self.totals * (moves[:, -1] + (self.means * steps).sum(axis=1)))[:, None]
+        own = (
+            np.einsum("tij,tj->ti", self.blocks, steps)
+            if self.blocks.size
+            else self.diagonal * steps
+        )
+        return np.hstack([own + self.means * shift, shift])
+
     def plus_diagonal(self, extra: Array) -> "Curvature":
         """With (n_tags, d) added to the diagonals."""
         blocks = self.blocks
-        if blocks is not None:
+        if blocks.size:
             blocks = blocks + extra[:, :, None] * np.eye(extra.shape[1])
         return Curvature(self.totals, self.means, self.diagonal + extra, blocks)
 
     def inverse(self, across_features: Array | float = 0.0) -> Solve:
         """Of each tag's Hessian, with one (d, d) matrix added to all if there are `blocks`."""
-        if self.blocks is None:
+        if not self.blocks.size:
             return lambda gradients, rows: gradients / self.diagonal[rows]
         inverses = np.linalg.inv(self.blocks + across_features)
         return lambda gradients, rows: (inverses[rows] @ gradients[:, :, None])[:, :, 0]

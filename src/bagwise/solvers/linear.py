@@ -7,55 +7,25 @@ import numpy as np
 from bagwise.bags import Array
 from bagwise.solvers.curvature import Curvature, Solve
 from bagwise.solvers.lbfgs import Preconditioner, minimise
+from bagwise.solvers.memory import Memory
 from bagwise.solvers.noisy_or import NoisyOr
 from bagwise.solvers.penalties import Penalty, TraceNorm
 
 
-@dataclass(frozen=True)
-class Frame:
-    """Coordinates in which features are standardised, and uncorrelated where a penalty allows.
-
-    Single precision is enough there, whatever the features' own scales. A *model* in a frame is
-    (n_tags, d + 1): weights on the standardised features, then the intercept.
-    """
-
-    centre: Array
-    rotation: Array
-    spreads: Array
-
-    @classmethod
-    def of(cls, instances: Array, *, rotate: bool) -> "Frame":
-        centre = instances.mean(axis=0, dtype=float)
-        centred = np.where(np.ptp(instances, axis=0) > 0, instances - centre, 0)
-        rotation = np.linalg.eigh(centred.T @ centred)[1] if rotate else np.eye(len(centre))
-        own = centred.std(axis=0)
-        spreads = (centred @ rotation).std(axis=0) if rotate else own
-        # Along a flat direction there is only rounding error, which must not be magnified.
-        is_flat = spreads <= 1e-6 * (own @ np.abs(rotation))
-        return cls(centre, rotation, np.where(is_flat, own.max() or 1, spreads))
-
-    def features(self, instances: Array) -> Array:
-        return ((instances - self.centre) @ self.rotation / self.spreads).astype(np.float32)
-
-    def model(self, weights: Array, intercepts: Array) -> Array:
-        inside = weights @ self.rotation * self.spreads
-        return np.column_stack([inside, intercepts + weights @ self.centre])
-
-    def weights(self, model: Array) -> tuple[Array, Array]:
-        """The weights and intercepts on the features as given."""
-        weights = model[:, :-1] / self.spreads @ self.rotation.T
-        return weights, model[:, -1] - weights @ self.centre
-
-
 @dataclass
 class LinearProblem:
-    """loss(features @ weights.T + intercepts) + alpha * penalty(weights / spreads)."""
+    """loss(features @ weights.T + intercepts) + alpha * penalty(weights / spreads).
+
+    A *model* is (n_tags, d + 1): the weights on the standardised float32 `features`, then the
+    intercepts. A `memory` adds the loss of earlier batches.
+    """
 
     features: Array
     spreads: Array
     loss: NoisyOr
     penalty: Penalty
     alpha: float
+    memory: Memory | None = None
 
     def solve(self, start: Array | None, *, tol: float, max_iter: int) -> tuple[Array, int]:
         """The best model near `start`, and the passes made: `max_iter` if they were too few."""
@@ -99,10 +69,20 @@ class LinearProblem:
     def loss_and_gradient(self, model: Array, tags: Array) -> tuple[Array, Array]:
         losses, slopes = self.loss(self._scores(model), tags)
         totals = np.ones(len(slopes), np.float32) @ slopes
-        return losses, np.column_stack([slopes.T @ self.features, totals]).astype(float)
+        gradient = np.column_stack([slopes.T @ self.features, totals]).astype(float)
+        if self.memory is None:
+            return losses, gradient
+        past_losses, past_gradient = self.memory.loss_and_gradient(model, tags)
+        return losses + past_losses, gradient + past_gradient
 
     def curvature(self, model: Array, tags: Array) -> Curvature:
-        return Curvature.measure(self.features, self.loss.curvature(self._scores(model), tags))
+        own = Curvature.measure(self.features, self.loss.curvature(self._scores(model), tags))
+        return own if self.memory is None else own.plus(self.memory.curvature(tags))
+
+    def remembered(self, model: Array) -> Memory:
+        """All the data so far, as seen from `model`."""
+        tags = np.arange(len(model))
+        return Memory(model, self.loss_and_gradient(model, tags)[1], *self.curvature(model, tags))
 
     def _inverse(self, curvature: Curvature, weights: Array) -> Solve:
         factors = self.alpha / self.spreads**2
@@ -110,7 +90,7 @@ class LinearProblem:
         if self.penalty.separable:
             return curvature.plus_diagonal(stiffness * factors).inverse()
         by_tags = curvature.coupled_inverse(stiffness, factors)
-        if curvature.blocks is None or not isinstance(self.penalty, TraceNorm):
+        if not curvature.blocks.size or not isinstance(self.penalty, TraceNorm):
             return by_tags
         # Each of the two lets a low-rank matrix turn on one side only; their mean frees both.
         stiffness = self.penalty.stiffness(weights.T, self._width)
@@ -127,10 +107,3 @@ class LinearProblem:
         """A problem is one tag, or all tags if the penalty ties them together."""
         model = points.reshape(-1, len(self.spreads) + 1)
         return model, which if self.penalty.separable else np.arange(len(model))
-
-
-def distinct_rows(instances: Array) -> tuple[Array, Array]:
-    """The first of each set of equal rows, and each row's set. One-hot instances have few."""
-    numbers: dict[bytes, int] = {}
-    row_of = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in instances])
-    return np.unique(row_of, return_index=True)[1], row_of

@@ -78,11 +78,6 @@ def competing_scores(scores: Array) -> Array:
     return log_odds(_softmax(np.array(scores, dtype=_F, order="C")))
 
 
-def membership(bags: Bags) -> csr_array:
-    """(n_bags, n_instances) ones where a bag holds an instance."""
-    return csr_array((np.ones(bags.n_instances, _F), np.arange(bags.n_instances), bags.offsets))
-
-
 def hazard(scores: Array) -> Array:
     """softplus, kept above zero so that its logarithm is finite."""
     return np.maximum(scores, 0) + np.log1p(np.exp(-np.minimum(np.abs(scores), _FAR)))
@@ -93,13 +88,12 @@ def log_odds(hazards: Array) -> Array:
     return hazards + np.log(-np.expm1(-hazards))
 
 
-def given_present(bags: Bags, scores: Array, present: Array) -> Array:
-    """Instances' log-odds, conditioned on the tags that are `present` (n_bags, n_tags)."""
+def given_present(bags: Bags, scores: Array) -> Array:
+    """Instances' log-odds, knowing that their bag has each tag."""
     own = hazard(scores.astype(float))
     others = np.maximum(bags.sum(own)[bags.bag_of] - own, 1e-300)
     # The odds p / (1 - p) become p / ((1 - p) * P(some other instance has the tag)).
-    raised = np.maximum(scores, -_FAR) - np.log(-np.expm1(-others))
-    return np.where(present[bags.bag_of], raised, scores)
+    return np.maximum(scores, -_FAR) - np.log(-np.expm1(-others))
 
 
 @vectorised

@@ -4,55 +4,53 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from bagwise.bags import Array
 
-_TRUST_IN_USUAL = 8.0  # the prior precision of an opinion's weight
-_TRUST_IN_COMMON = 16.0  # the same, of a tag's own factor on the weighted sum
+_WEIGHT_PRECISION, _INTERCEPT_PRECISION = 8.0, 0.1  # of the prior
+_LEAST_SHARE = 0.1
 _ROUNDS = 8
 
 
 class Blend(NamedTuple):
-    """Log-odds: for each tag, a factor times the weighted sum of the opinions, plus an intercept."""
+    """Log-odds: a weighted sum of (n_opinions, n_wholes, n_tags), plus each tag's intercept."""
 
     weights: Array
-    factors: Array
     intercepts: Array
 
     def __call__(self, opinions: Array) -> Array:
-        return np.tensordot(self.weights, opinions, 1) * self.factors + self.intercepts
+        return np.tensordot(self.weights, opinions, 1) + self.intercepts
 
+    def towards(self, other: "Blend", share: float) -> "Blend":
+        return Blend(*(a + share * (b - a) for a, b in zip(self, other, strict=True)))
 
-def learn_blend(opinions: Array, labels: Array, rates: Array, usual: Array) -> Blend:
-    """Logistic regression on (n_opinions, n_wholes, n_tags), by Newton's method.
+    def refitted(self, opinions: Array, labels: Array) -> "Blend":
+        """Logistic regression by Newton's method, with this blend as the prior.
 
-    Where few labels are known, it stays near the `usual` weights and the tags' `rates`. No weight
-    falls below a tenth of its usual value, so that an unlucky fold cannot flatten all scores.
-    """
-    known, truth, floor = ~np.isnan(labels), np.nan_to_num(labels), usual / 10
-    blend = Blend(usual, np.ones(len(rates)), logit(rates))
-    for _ in range(_ROUNDS):
-        chances = expit(blend(opinions))
-        errors, bends = (
-            (truth - chances) * known,
-            np.maximum(chances * (1 - chances), np.abs(truth - chances) / 4) * known,
+        A weight keeps at least a share of its value, so that unlucky folds cannot flatten scores.
+        """
+        known, truth, flat = (
+            ~np.isnan(labels),
+            np.nan_to_num(labels),
+            opinions.reshape(-1, labels.size),
         )
-        totals = bends.sum(axis=0) + 0.1
-        pulls = errors.sum(axis=0) - 0.1 * (blend.intercepts - logit(rates))
-        means = np.einsum("ewt,wt->et", opinions, bends) / totals
-        flat = opinions.reshape(len(usual), -1)
-        hessian = (
-            flat * bends.ravel() @ flat.T
-            - means * totals @ means.T
-            + _TRUST_IN_USUAL * np.eye(len(usual))
-        )
-        slopes = flat @ errors.ravel() - means @ pulls - _TRUST_IN_USUAL * (blend.weights - usual)
-        root = np.linalg.cholesky(hessian)
-        weights = (
-            floor
-            + nnls(root.T, np.linalg.solve(root, slopes + hessian @ (blend.weights - floor)))[0]
-        )
-        intercepts = blend.intercepts + pulls / totals - (weights - blend.weights) @ means
-        blend = Blend(weights, blend.factors, intercepts)
-    return blend
+        blend, floor = self, _LEAST_SHARE * self.weights
+        for _ in range(_ROUNDS):
+            chances = expit(blend(opinions))
+            errors = (truth - chances) * known
+            # A confident mistake has almost no curvature, and would send a plain step far past.
+            bends = np.maximum(chances * (1 - chances) * known, np.abs(errors) / 8)
+            totals = bends.sum(axis=0) + _INTERCEPT_PRECISION
+            pulls = errors.sum(axis=0) - _INTERCEPT_PRECISION * (blend.intercepts - self.intercepts)
+            means = np.einsum("ewt,wt->et", opinions, bends) / totals
+            hessian = flat * bends.ravel() @ flat.T - means * totals @ means.T
+            hessian += _WEIGHT_PRECISION * np.eye(len(floor))
+            slopes = flat @ errors.ravel() - means @ pulls
+            slopes -= _WEIGHT_PRECISION * (blend.weights - self.weights)
+            root = np.linalg.cholesky(hessian)
+            target = np.linalg.solve(root, slopes + hessian @ (blend.weights - floor))
+            weights = floor + nnls(root.T, target)[0]
+            shifts = pulls / totals - (weights - blend.weights) @ means
+            blend = Blend(weights, blend.intercepts + shifts)
+        return blend

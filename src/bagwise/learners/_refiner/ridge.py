@@ -1,115 +1,126 @@
 """Kernel ridge regression from a description of a whole bag to its tags.
 
-Its held-out predictions have a closed form, so trying every penalty costs less than a second fit.
+Its held-out predictions have a closed form, so trying a penalty costs far less than a fit.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, eigh, solve_triangular
+from scipy.linalg import eigh, solve
 
 from bagwise.bags import Array
-from bagwise.learners._refiner.embedding import similarities, unit_zoom
-from bagwise.learners._refiner.wholes import Wholes
+from bagwise.learners._refiner.embedding import similarities, unit_zoom, whitener
+from bagwise.learners._refiner.lessons import Lessons, surprises
 
-_PENALTIES = 2.0 ** np.arange(-7, 9, dtype=np.float32)
 _LEAST_FOLDS, _FOLD_SIZE = 12, 100
+_POWERS = (-7, 8)  # of two, between which the penalties lie
 
 
 class Ridge(NamedTuple):
-    """`similarities((descriptions - centre) * zoom, anchors) @ coefficients + offsets`."""
+    """A regression on the principal components of the similarities to some training bags.
+
+    Tags that go together are fitted as one: each principal axis of the tags (`kin`) has its own
+    penalty, the smaller the more the tags vary along it.
+
+    Attributes:
+        anchors: (n_anchors, width) descriptions, less `centre` and times `zoom`.
+        axes: (n_anchors, n_anchors) from similarities, less their `means`, to components.
+        squares: (n_anchors,) each component's sum of squares over the wholes seen.
+        weights: (n_anchors, n_tags) from components to the tags' axes.
+    """
 
     centre: Array
     zoom: Array
     anchors: Array
-    coefficients: Array
-    offsets: Array
+    means: Array
+    axes: Array
+    squares: Array
+    weights: Array
+    penalties: Array
+    kin: Array
+    rates: Array
 
-    def __call__(self, descriptions: Array) -> Array:
-        """(n_bags, n_tags) predicted `Wholes.surprises`."""
-        near = similarities((descriptions - self.centre) * self.zoom, self.anchors)
-        return near @ self.coefficients + self.offsets
+    def opinions(self, descriptions: Array) -> Array:
+        """(n_bags, n_tags), roughly the change in log-odds."""
+        factors = (self._near(descriptions), self.axes, self.weights)
+        return self._as_opinions(np.linalg.multi_dot(factors))
+
+    def updated(self, descriptions: Array, labels: Array) -> "Ridge":
+        """Recursive least squares, which takes the earlier wholes' components as uncorrelated."""
+        features = self._near(descriptions) @ self.axes
+        errors = surprises(labels, self.rates) @ self.kin - features @ self.weights
+        gram, moments = features.T @ features, features.T @ errors.astype(np.float32)
+        weights = self.weights.copy()
+        for penalty in np.unique(self.penalties):
+            alike = self.penalties == penalty
+            weights[:, alike] += solve(gram + np.diag(self.squares + penalty), moments[:, alike])
+        return self._replace(weights=weights, squares=self.squares + gram.diagonal())
+
+    def _near(self, descriptions: Array) -> Array:
+        return similarities((descriptions - self.centre) * self.zoom, self.anchors) - self.means
+
+    def _as_opinions(self, predictions: Array) -> Array:
+        return np.arcsinh(predictions @ self.kin.T / np.sqrt(self.rates * (1 - self.rates)))
 
 
 def learn_ridge(
-    descriptions: Array, wholes: Wholes, n_anchors: int, *, sharing: bool
+    descriptions: Array, lessons: Lessons, kinship: tuple[Array, Array], n_anchors: int
 ) -> tuple[Ridge, Array]:
-    """The regression, and its predictions for each whole when it was held out."""
+    """The regression, and its opinions of each whole when it was held out."""
     centre, zoom = descriptions.mean(axis=0), unit_zoom(descriptions)
     points = (descriptions - centre) * zoom
     anchors = points[:n_anchors].copy()
     near = similarities(points, anchors)
-    root = cholesky(near[:n_anchors] + 1e-3 * np.eye(len(anchors), dtype=np.float32), lower=True)
-    means = near.mean(axis=0)
-    features = solve_triangular(root, (near - means).T, lower=True).T
-    variances, axes = eigh(features.T @ features, driver="evd")
-    variances = np.maximum(variances, 0)
-    features = features @ axes
+    white, means = whitener(near[:n_anchors]), near.mean(axis=0)
+    features = (near - means) @ white
+    squares, rotation = eigh(features.T @ features, driver="evd", check_finite=False)
+    squares, features = np.maximum(squares, 0), features @ rotation
 
-    # Tags that go together are fitted as one: each principal axis of the tags has its own
-    # penalty, the smaller the more they vary along it.
-    n_tags = wholes.labels.shape[1]
-    strengths, kin = wholes.kinship() if sharing else (np.ones(n_tags), np.eye(n_tags))
-    targets = (wholes.surprises @ kin).astype(np.float32)
+    strengths, kin = kinship
+    targets = (surprises(lessons.labels, lessons.rates) @ kin).astype(np.float32)
     moments = features.T @ targets
-    folds = wholes.folds(max(_LEAST_FOLDS, len(wholes) // _FOLD_SIZE))
-    held_out = _HeldOut(features, variances, targets, moments, folds)
-    shifts = -np.log2(strengths).round().astype(int)
-    places = held_out.best_places(shifts)
-    weights = (
-        axes @ (moments / (variances[:, None] + _PENALTIES[places])) @ kin.T.astype(np.float32)
+    folds = lessons.folds(max(_LEAST_FOLDS, len(targets) // _FOLD_SIZE))
+
+    @cache
+    def errors_at(power: int) -> Array:
+        return _held_out_errors(features, 1 / (squares + 2.0**power), moments, targets, folds)
+
+    def powers(common: int) -> Array:
+        return np.clip(common - np.log2(strengths).round(), *_POWERS).astype(int)
+
+    def errors(common: int) -> Array:
+        columns = [errors_at(int(power))[:, axis] for axis, power in enumerate(powers(common))]
+        return np.column_stack(columns)
+
+    best = -1
+    for step in (1, -1):
+        while np.square(errors(best + step)).sum() < 0.9995 * np.square(errors(best)).sum():
+            best += step
+    predictions = targets - errors(best)
+    for held in folds:  # a fold rich in a tag leaves the others poor in it, which is no opinion
+        predictions[held] -= targets[~held].sum(axis=0) / max((~held).sum(), 1)
+
+    penalties = (2.0 ** powers(best)).astype(np.float32)
+    weights, axes = moments / (squares[:, None] + penalties), white @ rotation
+    ridge = Ridge(
+        centre, zoom, anchors, means, axes, squares, weights, penalties, kin, lessons.rates
     )
-    coefficients = solve_triangular(root, weights, lower=True, trans="T")
-    predictions = (targets - held_out.errors(places)) @ kin.T
-    return Ridge(centre, zoom, anchors, coefficients, -means @ coefficients), predictions
+    return ridge, ridge._as_opinions(predictions)
 
 
-class _HeldOut:
-    """Errors on held-out folds, computed once for each penalty that is asked for."""
-
-    def __init__(
-        self, features: Array, variances: Array, targets: Array, moments: Array, folds: list[Array]
-    ) -> None:
-        self.features, self.variances, self.targets, self.moments = (
-            features,
-            variances,
-            targets,
-            moments,
-        )
-        self.folds = [(np.flatnonzero(held), features[held]) for held in folds]
-        self.known: dict[int, Array] = {}
-
-    def best_places(self, shifts: Array) -> Array:
-        """For each column, its place in the grid: one common place plus the column's shift."""
-
-        def places(common: int) -> Array:
-            return np.clip(common + shifts, 0, len(_PENALTIES) - 1)
-
-        best = 6
-        for step in (1, -1):
-            while (
-                np.square(self.errors(places(best + step))).sum()
-                < np.square(self.errors(places(best))).sum() * 0.9995
-            ):
-                best += step
-        return places(best)
-
-    def errors(self, places: Array) -> Array:
-        errors = np.empty_like(self.targets)
-        for place in np.unique(places):
-            if place not in self.known:
-                self.known[place] = self._errors(1 / (self.variances + _PENALTIES[place]))
-            errors[:, places == place] = self.known[place][:, places == place]
-        return errors
-
-    def _errors(self, inverse: Array) -> Array:
-        """A fold's errors are (I - H)^-1 times its residuals, H being its block of the hat matrix."""
-        errors = self.targets - self.features @ (self.moments * inverse[:, None])
-        for rows, features in self.folds:
-            scaled = features * np.sqrt(inverse)
-            if len(rows) <= len(inverse):
-                errors[rows] = np.linalg.solve(np.eye(len(rows)) - scaled @ scaled.T, errors[rows])
-            else:
-                inner = np.eye(len(inverse)) - scaled.T @ scaled
-                errors[rows] += scaled @ np.linalg.solve(inner, scaled.T @ errors[rows])
-        return errors
+def _held_out_errors(
+    features: Array, inverse: Array, moments: Array, targets: Array, folds: list[Array]
+) -> Array:
+    """A fold's errors are (I - H)^-1 times its residuals, H being its block of the hat matrix."""
+    errors = targets - targets.mean(axis=0) - features @ (moments * inverse[:, None])
+    intercept = np.full(len(targets), (len(targets) + 0.01) ** -0.5, np.float32)
+    roots = np.column_stack([features * np.sqrt(inverse), intercept])
+    for held in folds:
+        root = roots[held]
+        if len(root) <= root.shape[1]:
+            errors[held] = np.linalg.solve(np.eye(len(root)) - root @ root.T, errors[held])
+        else:
+            inner = np.eye(root.shape[1]) - root.T @ root
+            errors[held] += root @ np.linalg.solve(inner, root.T @ errors[held])
+    return errors

@@ -1,0 +1,208 @@
+"""Refiner's parts together: how they learn from a batch, and how they judge bags and instances."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit, log_expit, logit
+
+from bagwise.bags import Array, Bags
+from bagwise.learners._refiner.blend import Blend
+from bagwise.learners._refiner.embedding import Embedding, narrowed
+from bagwise.learners._refiner.lessons import Lessons, kinship
+from bagwise.learners._refiner.ranks import Ranks
+from bagwise.learners._refiner.ridge import Ridge, learn_ridge
+from bagwise.learners._refiner.witnesses import Trainer, Witnesses
+from bagwise.learners._wholes import Wholes, membership
+from bagwise.learners.pooled_forest import pooled
+from bagwise.solvers.memory import Memory
+from bagwise.solvers.noisy_or import hazard
+
+_ANCHORS = 1024
+_CROWDED = 0.05  # the share of wholes with more tags than instances that rules competition out
+_TOLERATED = 1.1  # competition finds better witnesses even where it predicts bags a little worse
+_USUAL_WEIGHT = 1.2  # of all the models' opinions together
+_USUAL_SIZE_WEIGHT = 0.3
+_SMOOTH, _EXPLAIN, _RIVAL = 0.3, 1.0, 1.0
+
+
+class Sizes(NamedTuple):
+    """The training wholes' small, middling and large size."""
+
+    small: float
+    middling: float
+    large: float
+
+
+class Verdict(NamedTuple):
+    """Log-odds of bags, and of their instances before the bag has had its say."""
+
+    bags: Array
+    instances: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    """Instance models and whole-bag regressions, whose opinions of a bag are blended.
+
+    Attributes:
+        witnesses: one whose tags share strength and, where the data allow, one whose tags compete.
+            The last scores instances. Each has one of the `memories`.
+        ridges: none, or one for each of `_descriptions`.
+    """
+
+    ranks: Ranks
+    embedding: Embedding
+    sizes: Sizes
+    blend: Blend
+    witnesses: list[Witnesses]
+    memories: list[Memory]
+    ridges: list[Ridge]
+
+    def judge(self, bags: Bags) -> Verdict:
+        rows = bags.with_instances(np.arange(bags.n_instances))
+        features, descriptions = self._described(bags.instances, rows)
+        opinions, scores = self._opinions(features, descriptions, rows)
+        scores = _smoothed(scores, bags.neighbours)
+        if not self.witnesses[-1].competing:
+            scores = _explained_away(scores, bags)
+        return Verdict(self.blend(opinions), scores)
+
+    def in_context(self, verdict: Verdict, bags: Bags) -> Array:
+        """Instance log-odds: the bag's probability, times the instance's if the bag has the tag.
+
+        A bag larger than those seen counts as a large one of them, or its length alone would
+        dilute its instances' scores.
+        """
+        own = hazard(verdict.instances.astype(float))
+        counted = np.minimum(bags.sizes, self.sizes.large)
+        together = bags.mean(own) * (counted * self.witnesses[-1].shares(counted))[:, None]
+        together = np.maximum(together, bags.max(own))
+        logs = (log_expit(verdict.bags) - np.log(-np.expm1(-together)))[bags.bag_of]
+        logs = np.minimum(logs + np.log(-np.expm1(-own)), -1e-15)
+        return logs - np.log(-np.expm1(logs))
+
+    def updated(self, batch: Wholes, share: float) -> "Committee":
+        """After one more batch, which is this `share` of all the wholes so far."""
+        features, descriptions = self._described(batch.instances, batch.rows)
+        # Nothing has been fitted to this batch yet, so the opinions of it are held-out ones.
+        opinions = self._opinions(features, descriptions, batch.rows)[0]
+        blend = self.blend.towards(self.blend.refitted(opinions, batch.labels), min(2 * share, 0.5))
+        lessons = Lessons(batch.labels, batch.numbers)
+        trainer = Trainer(features, self.embedding.spreads, batch.rows, lessons)
+        pairs = zip(self.witnesses, self.memories, strict=True)
+        witnesses, memories = zip(
+            *(trainer.update(w, m.faded(share)) for w, m in pairs), strict=True
+        )
+        ridges = [
+            r.updated(d, batch.labels) for r, d in zip(self.ridges, descriptions, strict=False)
+        ]
+        return replace(
+            self, blend=blend, witnesses=[*witnesses], memories=[*memories], ridges=ridges
+        )
+
+    def _described(self, instances: Array, rows: Bags) -> tuple[Array, list[Array]]:
+        return _described(self.embedding, self.ranks(instances), rows)
+
+    def _opinions(
+        self, features: Array, descriptions: list[Array], rows: Bags
+    ) -> tuple[Array, Array]:
+        """All opinions of the wholes, and the instances' own scores."""
+        scores = [each.scores(features) for each in self.witnesses]
+        of_parts = [
+            w.pooled(s, rows) - w.usual for w, s in zip(self.witnesses, scores, strict=True)
+        ]
+        of_wholes = [r.opinions(d) for r, d in zip(self.ridges, descriptions, strict=False)]
+        return _gathered(of_parts, of_wholes, rows.sizes, self.sizes), scores[-1]
+
+
+def convene(
+    batch: Wholes,
+    families: Array,
+    rng: np.random.Generator,
+    *,
+    n_landmarks: int,
+    ranks: bool,
+    sharing: bool,
+    competition: bool,
+    context: bool,
+) -> tuple[Committee, Array, Array]:
+    """Learn from a first batch. Also the wholes' `numbers`, and their held-out probabilities."""
+    ranker = Ranks.learn(batch.instances[batch.rows.instances], ranked=ranks)
+    batch = _in_drawn_order(replace(batch, instances=ranker(batch.instances)), rng)
+    lessons, rows = Lessons(batch.labels, families[batch.numbers]), batch.rows
+    embedding = Embedding.learn(batch.instances, n_landmarks, rng)
+    features, descriptions = _described(embedding, batch.instances, rows)
+
+    alone = np.eye(batch.labels.shape[1])
+    strengths, kin = kinship(lessons) if sharing else (alone.diagonal(), alone)
+    trainer = Trainer(features, embedding.spreads, rows, lessons)
+    best, alpha = trainer.search(kin / strengths @ kin.T)
+    trials = [best]
+    is_crowded = np.nansum(batch.labels, axis=1) > rows.sizes
+    if competition and len(alone) > 1 and is_crowded.mean() <= _CROWDED:
+        # Tags that go together are the ones to tell apart, so competing tags share nothing.
+        rival = trainer.trial(trainer.blank(_RIVAL * alpha * alone, competing=True))
+        trials += [rival] if rival.loss <= _TOLERATED * best.loss else []
+    witnesses, memories = zip(*map(trainer.refit, trials), strict=True)
+    fits = [
+        learn_ridge(each, lessons, (strengths, kin), _ANCHORS) for each in descriptions if context
+    ]
+
+    sizes = Sizes(*np.quantile(rows.sizes, [0.1, 0.5, 0.95]).tolist())
+    opinions = _gathered([t.opinions for t in trials], [fit[1] for fit in fits], rows.sizes, sizes)
+    usual = np.full(len(opinions), _USUAL_WEIGHT / (len(opinions) - 1))
+    usual[-1] = _USUAL_SIZE_WEIGHT * context
+    blend = Blend(usual, logit(lessons.rates)).refitted(opinions, lessons.testable)
+    ridges = [fit[0] for fit in fits]
+    committee = Committee(ranker, embedding, sizes, blend, [*witnesses], [*memories], ridges)
+    held_out = np.where(np.isnan(lessons.testable), np.nan, expit(blend(opinions)))
+    return committee, batch.numbers, held_out
+
+
+def _in_drawn_order(batch: Wholes, rng: np.random.Generator) -> Wholes:
+    """Sort instances and wholes by random functions of their content, so given order is lost."""
+    direction = rng.normal(size=batch.instances.shape[1])
+    order = np.argsort(np.einsum("ij,j->i", batch.instances, direction))
+    batch = batch.with_instances(batch.instances[order], np.argsort(order))
+    draws = rng.integers(1 << 32, size=len(order))
+    return batch[np.argsort(batch.rows.sum(draws[batch.rows.instances]) % (1 << 32), kind="stable")]
+
+
+def _described(embedding: Embedding, points: Array, rows: Bags) -> tuple[Array, list[Array]]:
+    """The instances' features, and two descriptions of each whole: its mixture and its extent."""
+    near = embedding.near(points)
+    features = embedding.features(near)
+    mixtures = (
+        membership(rows, 1 / rows.sizes, len(points)) @ narrowed(near) @ embedding.narrow_axes
+    )
+    return features, [mixtures, pooled(rows.with_instances(points[rows.instances]))]
+
+
+def _gathered(of_parts: list[Array], of_wholes: list[Array], sizes: Array, seen: Sizes) -> Array:
+    """(n_opinions, n_wholes, n_tags), the last being the opinion that large bags have more tags.
+
+    The regressions never saw a bag much smaller than `seen.small`, and yield to the instance model.
+    """
+    trust = np.minimum(1, sizes / seen.small)[:, None]
+    growth = np.log(sizes.clip(seen.small, seen.large) / seen.middling)[:, None]
+    of_wholes = [trust * each + (1 - trust) * of_parts[0] for each in of_wholes]
+    return np.array([*of_parts, *of_wholes, np.broadcast_to(growth, of_parts[0].shape)], float)
+
+
+def _smoothed(scores: Array, neighbours: Array | None) -> Array:
+    """Regions that touch tend to show the same thing."""
+    if neighbours is None:
+        return scores
+    touching = csr_array((np.ones(len(neighbours)), neighbours.T), shape=(len(scores),) * 2)
+    touching += touching.T
+    counts = touching.sum(axis=1)[:, None]
+    return scores + _SMOOTH * (touching @ scores - counts * scores) / np.maximum(counts, 1)
+
+
+def _explained_away(scores: Array, bags: Bags) -> Array:
+    """Within a bag, favour the instances that other tags do not already account for."""
+    chances = expit(scores)
+    claimed = _EXPLAIN * np.log(0.3 + chances.sum(axis=1, keepdims=True) - chances)
+    return scores - claimed + bags.mean(claimed)[bags.bag_of]

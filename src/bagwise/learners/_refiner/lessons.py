@@ -1,0 +1,72 @@
+"""The tags of a batch of wholes as the parts learn from them, with folds to tune on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from bagwise.bags import Array, Bags
+
+FOLDS = 3
+_KINSHIP_POWER = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    """Labels (n_wholes, n_tags), and each whole's family, which no fold splits."""
+
+    labels: Array
+    families: Array
+
+    def folds(self, count: int) -> list[Array]:
+        """Masks of the wholes to hold out in turn. Families are dealt out as they first appear."""
+        _, firsts, family_of = np.unique(self.families, return_index=True, return_inverse=True)
+        fold_of = np.argsort(np.argsort(firsts))[family_of] % count
+        return [fold_of == fold for fold in range(min(count, len(firsts)))]
+
+    @cached_property
+    def rates(self) -> Array:
+        """Each tag's share of the wholes on which it is known, kept away from 0 and 1."""
+        return (np.nansum(self.labels, axis=0) + 0.5) / ((~np.isnan(self.labels)).sum(axis=0) + 1)
+
+    @cached_property
+    def testable(self) -> Array:
+        """The labels, but unknown where the other folds lack a class and so cannot teach a tag."""
+        labels = self.labels.copy()
+        for held in self.folds(FOLDS):
+            taught = (self.labels[~held] == 1).any(axis=0) & (self.labels[~held] == 0).any(axis=0)
+            labels[np.ix_(held, ~taught)] = np.nan
+        return labels
+
+
+def surprises(labels: Array, rates: Array) -> Array:
+    """The labels less their rates, in standard deviations; zero where unknown."""
+    return np.nan_to_num(labels - rates) / np.sqrt(rates * (1 - rates))
+
+
+def kinship(lessons: Lessons) -> tuple[Array, Array]:
+    """The principal axes of the tags' correlations: variances of mean one, and directions."""
+    columns = surprises(lessons.labels, lessons.rates)
+    columns /= np.maximum(np.linalg.norm(columns, axis=0), 1e-9)
+    variances, axes = np.linalg.eigh(columns.T @ columns)
+    variances = (np.maximum(variances, 0) + 0.05) ** _KINSHIP_POWER
+    return variances / variances.mean(), axes
+
+
+def find_families(rows: Bags, bags: Bags, groups: Array | None) -> Array:
+    """Number the wholes (`rows`) alike where they share a group, or any part of a bag.
+
+    Tuning needs a few families, and gives up first the groups and then the nesting to have them.
+    """
+    group_of = [] if groups is None else [np.unique(groups, return_inverse=True)[1]]
+    for ties in (*group_of, np.arange(len(bags))):
+        size = len(rows) + len(bags)
+        starts = np.pad(rows.offsets, (0, len(bags)), mode="edge")
+        ends = len(rows) + ties[bags.bag_of[rows.instances]]
+        graph = csr_array((np.ones(len(ends)), ends, starts), shape=(size, size))
+        families = connected_components(graph, directed=False)[1][: len(rows)]
+        if len(np.unique(families)) >= FOLDS:
+            return families
+    return np.arange(len(rows))
