@@ -221,6 +221,21 @@ def test_trust_is_measured_on_held_out_bags(bagwise, features):
     assert set(table("out/trust.csv").trust) == {CHANCE}
 
 
+def test_trust_from_refiners_own_folds_agrees_with_refitting(bagwise, features, monkeypatch):
+    """Bags that no row covers, and a part, shift the numbers by which Refiner lists its bags."""
+    features.drop(columns="tags").to_csv("bare.csv", index=False)
+    rows = [(bag, "", tags) for bag, tags in features.groupby("bag").tags.first().items()]
+    write_csv("tags.csv", ("bag", "instance", "tags"), ("001", 0, "a"), *rows[5:])
+    arguments = "refine", "bare.csv", "--tags", "tags.csv", "-o", "out"
+    bagwise(*arguments)
+    refitted = table("out/trust.csv").auc[:2]
+    monkeypatch.setattr(fitting, "_ENOUGH_TO_TUNE_ON", 0)
+    monkeypatch.delattr(fitting, "_from_refitting")
+    bagwise(*arguments)
+    assert refitted.min() > 0.9
+    np.testing.assert_allclose(table("out/trust.csv").auc[:2], refitted, atol=0.06)
+
+
 def test_a_large_collections_trust_comes_from_a_sample(bagwise, features, monkeypatch):
     monkeypatch.setattr(fitting, "_SAMPLED_INSTANCES", 40)
     monkeypatch.setattr(fitting, "_SAMPLED_BAGS", 12)

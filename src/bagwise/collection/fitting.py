@@ -1,13 +1,14 @@
 """Fitting the model, and measuring on held-out bags how far each of its tags can be trusted."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import call
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from rich.console import Console
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from bagwise.bags import Array
 from bagwise.collection.model import Model
@@ -20,6 +21,7 @@ from bagwise.learners.base import BagLearner
 from bagwise.parallel import parallel_map
 
 TRUST_FOLDS = 3
+_ENOUGH_TO_TUNE_ON = 200  # rarer-class labels; with fewer, tuning flatters the folds that it used
 _SAMPLED_INSTANCES = 20_000  # about the most that are cross-validated
 _SAMPLED_BAGS = 30  # of each class of each tag
 
@@ -32,37 +34,74 @@ class Fitted:
     held_out: Array
 
 
+class _HeldOut(NamedTuple):
+    """Scores of `chosen` members of the evidence, every `step`th instance, from each one's fold."""
+
+    chosen: Array
+    step: int
+    probabilities: Array
+    folds: Sequence[Array]
+
+
 def fit_with_trust(
     learner: BagLearner, training: Training, n_files: int, *, workers: int
 ) -> Fitted:
-    """The folds are fitted beside the model, each on one thread, so `workers` changes nothing."""
+    more = {"levels": training.levels, "groups": training.groups}
+    with threadpool_limits(1), Console(stderr=True).status("Learning"):
+        model = Model.fit(learner, training.bags, training.labels, **more)
+    held = _from_tuning(model.learner, training) or _from_refitting(learner, training, workers)
+
+    labels = np.where(np.isnan(held.probabilities), np.nan, training.evidence.labels[held.chosen])
+    wins, pairs = np.zeros((2, len(training.tags)))
+    for fold in held.folds:
+        compared = (labels[fold] == 1).sum(axis=0) * (labels[fold] == 0).sum(axis=0)
+        wins += np.nan_to_num(auc(labels[fold], held.probabilities[fold])) * compared
+        pairs += compared
+    aucs = wins / np.where(pairs > 0, pairs, np.nan)
+    trust = list(map(TagTrust.checked, training.granularities, *_counts(training), aucs))
+
+    of_files = np.full((n_files, len(training.tags)), np.nan, np.float32)
+    is_file = training.is_one_bag(held.chosen, held.step)
+    files = training.files[training.first_bags(held.chosen)]
+    of_files[files[is_file]] = held.probabilities[is_file]
+    return Fitted(replace(model, tags=training.tags, trust=trust), of_files)
+
+
+def _counts(training: Training) -> list[Array]:
+    """How many bags have each tag, and how many lack it."""
+    return [(training.evidence.labels == side).sum(axis=0) for side in (1, 0)]
+
+
+def _from_tuning(learner: BagLearner, training: Training) -> _HeldOut | None:
+    """What a learner that tunes itself found, if it held out all the evidence, group by group."""
+    rows = getattr(learner, "held_out_rows_", ())
+    groups = np.unique(training.groups, return_inverse=True)[1][training.bags.bag_of]
+    if (
+        not np.isin(training.numbers, rows).all()
+        or np.minimum(*_counts(training)).sum() < _ENOUGH_TO_TUNE_ON
+        or len(set(training.groups)) < TRUST_FOLDS
+        or any(np.ptp(groups[each]) for level in training.levels for each in level.members)
+    ):
+        return None
+    order = np.argsort(rows)
+    places = order[np.searchsorted(rows, training.numbers, sorter=order)]
+    probabilities = np.full(training.evidence.labels.shape, np.nan)
+    probabilities[:, learner.learnt_] = learner.held_out_[places]
+    everything = np.arange(len(places))
+    return _HeldOut(everything, 1, probabilities, [everything])
+
+
+def _from_refitting(learner: BagLearner, training: Training, workers: int) -> _HeldOut:
     chosen, step = _sample(training)
     corpus = training.corpus(chosen, step)
-    folds = min(TRUST_FOLDS, len(set(corpus.groups)))
-    splits: Iterable[Array] = draw_splits(corpus, BagProtocol(folds=folds), "") if folds > 1 else []
-    more = {"levels": training.levels, "groups": training.groups}
-    fits: list[Callable[[], Any]] = [
-        partial(Model.fit, learner, training.bags, training.labels, **more),
-        *(partial(_score_held_out, learner, corpus, is_test) for is_test in splits),
-    ]
-    model, *of_folds = parallel_map(call, fits, workers=workers, label="Learning", prefer="threads")
-
-    scores = np.full(corpus.labels.shape, np.nan)
-    wins, pairs = np.zeros((2, len(training.tags)))
-    for is_test, fold in zip(splits, of_folds, strict=True):
-        scores[is_test] = fold
-        labels = np.where(np.isnan(fold), np.nan, corpus.labels[is_test])
-        compared = (labels == 1).sum(axis=0) * (labels == 0).sum(axis=0)
-        wins += np.nan_to_num(auc(labels, fold)) * compared
-        pairs += compared
-    counts = [(training.evidence.labels == side).sum(axis=0) for side in (1, 0)]
-    aucs = wins / np.where(pairs > 0, pairs, np.nan)
-    trust = list(map(TagTrust.checked, training.granularities, *counts, aucs))
-
-    held_out = np.full((n_files, len(training.tags)), np.nan, np.float32)
-    is_file = training.is_one_bag(chosen, step)
-    held_out[training.files[training.first_bags(chosen)[is_file]]] = expit(scores[is_file])
-    return Fitted(replace(model, tags=training.tags, trust=trust), held_out)
+    n_folds = min(TRUST_FOLDS, len(set(corpus.groups)))
+    folds = list(draw_splits(corpus, BagProtocol(folds=n_folds), "")) if n_folds > 1 else []
+    score = partial(_score_held_out, learner, corpus)
+    scores = parallel_map(score, folds, workers=workers, label="Testing", prefer="threads")
+    probabilities = np.full(corpus.labels.shape, np.nan)
+    for is_test, of_fold in zip(folds, scores, strict=True):
+        probabilities[is_test] = expit(of_fold)
+    return _HeldOut(chosen, step, probabilities, folds)
 
 
 def _score_held_out(learner: BagLearner, corpus: Corpus, is_test: Array) -> Array:

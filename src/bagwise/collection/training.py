@@ -24,6 +24,7 @@ class Training:
         levels: the stated wholes and parts, as rows of `bags`.
         groups: (n_bags,) text; `unsplit` is the word for what a group keeps together.
         evidence: the stated files, wholes and parts, each with the tags that it is evidence for.
+        numbers: each of those counted among `bags`, and then the members of `levels`.
         granularities: (n_tags,) the kind of bag that is each tag's evidence.
     """
 
@@ -36,6 +37,7 @@ class Training:
     groups: Array
     unsplit: str
     evidence: Level
+    numbers: Array
     granularities: list[str]
 
     def first_bags(self, chosen: Array) -> Array:
@@ -90,6 +92,8 @@ def training_set(collection: Collection, labels: Labels, *, strict: bool = True)
     levels = [_known(scopes[a:b], of_scope[a:b]) for a, b in (edges[:2], edges[1:])]
     judged, granularities = _best_evidence(of_scope, labels.granularities)
     evidence = _known(scopes, judged)
+    is_given = _is_known(of_scope)
+    is_given[: len(of_file)] = np.isin(np.arange(len(of_file)), covered)
     bags = collection.store.load(covered)
     together = [bags.bag_of[rows] for rows in evidence.members]
     unsplit, groups = group_files(collection, covered, together)
@@ -108,6 +112,7 @@ def training_set(collection: Collection, labels: Labels, *, strict: bool = True)
         groups=groups,
         unsplit=word.get(unsplit, unsplit),
         evidence=evidence,
+        numbers=is_given.cumsum()[_is_known(judged)] - 1,
         granularities=[word.get(name, name) for name in granularities],
     )
 
@@ -124,8 +129,12 @@ def _check_learnable(labels: Array, tags: Sequence[str]) -> None:
         )
 
 
+def _is_known(labels: Array) -> Array:
+    return ~np.all(np.isnan(labels), axis=1)
+
+
 def _known(members: Sequence[Array], labels: Array) -> Level:
-    kept = np.flatnonzero(~np.isnan(labels).all(axis=1))
+    kept = np.flatnonzero(_is_known(labels))
     return Level([members[each] for each in kept.tolist()], labels[kept])
 
 
