@@ -1,7 +1,7 @@
 # Every setting of the pipeline. Edit one, and only what depends on it runs again.
 
 # What a bare `snakemake` or `dvc repro` builds.
-run: [demo-music, majorminer, birdsong]
+run: [demo-music, demo-images, majorminer, msrc, corel5k-blob-ids, iapr-part, birdsong]
 
 # Mandel and Ellis 2008, section 3.
 audio:
@@ -45,28 +45,95 @@ music:
     miles: {C: 10, mu: 0.5, gamma: 0.5, instance_rule: paper, recovery: predicted}
     miles-calibrated: {C: 10, mu: 0.5, gamma: 0.5}
     witness-svm: {C: 1, gamma: 0.5}
+    pooled-forest: {train_on: all}
+    refiner-400: {train_on: selection, jobs: 2}
+    refiner: {train_on: all, jobs: 2}
+    refiner-nested: {train_on: all, track_share: 0.1, jobs: 2}
 
 # The image paper's protocol (section 5.2), which needs only tags on bags.
 # A grid under `tune` runs from the most regularised value to the least.
 bags:
   split: {seed: 0, folds: 5, inner_folds: 2}
   learners:
+    mimlsvm: {tune: {C: [1, 4, 16]}}
+    mimlboost: {}
+    joint-miml: {}
+    mi-kernel: {pair_share: 1, tune: {C: [1, 10]}}
+    mi-matfact: {tol: 0.01, tune: {alpha: [4, 2, 1, 0.5, 0.25]}}
+    dmiml-none: {}
+    dmiml-l1:
+      tune:
+        alpha: [64, 32, 16, 8, 4, 2, 1, 0.5, 0.25, 0.125, 0.0625, 0.03125, 0.015625, 0.0078125,
+                0.00390625, 0.001953125]
     dmiml-l2:
-      tune: {alpha: [64, 32, 16, 8, 4, 2, 1, 0.5, 0.25, 0.125, 0.0625, 0.03125, 0.015625, 0.0078125, 0.00390625, 0.001953125]}
-    witness-svm: {}
+      tune:
+        alpha: [64, 32, 16, 8, 4, 2, 1, 0.5, 0.25, 0.125, 0.0625, 0.03125, 0.015625, 0.0078125,
+                0.00390625, 0.001953125]
+    dmiml-trace:
+      tune:
+        alpha: [64, 32, 16, 8, 4, 2, 1, 0.5, 0.25, 0.125, 0.0625, 0.03125, 0.015625, 0.0078125,
+                0.00390625, 0.001953125]
+    witness-svm: {tune: {C: [1, 10]}}
+    pooled-forest: {}
+    refiner: {}
 
 # A study is named for its data set, and lists only what it changes from the blocks above.
 studies:
   demo-music:
     protocol: music
-    split: {repetitions: 2}
+    split: {repetitions: 1}
+    learners: {refiner: {jobs: 1}}
+    only: [copy, cheat, naive, mi-svm, miles, miles-calibrated, witness-svm, pooled-forest, refiner]
     solver_checks: 2
+  demo-images:
+    split: {test_share: 0.4, validation_share: 0.33}
   majorminer:
     protocol: music
     options: {min_players: 2, min_clips: 35, min_seconds: 9}
-    solver_checks: 3
+    solver_checks: 6
+  msrc:
+    # Its histograms share one scale already, and standardising them would inflate the rare bins.
+    learners:
+      mimlsvm: {scaling: none}
+      joint-miml: {scaling: none, tune: {alpha: [0.2, 0.05]}}
+      mi-matfact: {scaling: none, tune: {medoid_share: [0.2, 0.5], alpha: [4, 2, 1, 0.5]}}
+      dmiml-none: {scaling: none}
+      dmiml-l1: {scaling: none}
+      dmiml-l2: {scaling: none}
+      dmiml-trace: {scaling: none}
+      witness-svm: {scaling: none}
+  corel5k-blob-ids:
+    split: {validation_share: 0.111}  # 500 of 4,500
+    learners:
+      dmiml-none: {scaling: none}
+      dmiml-l1: {scaling: none}
+      dmiml-l2: {scaling: none}
+      dmiml-trace: {scaling: none}
+      witness-svm: {scaling: none, tune: {}}
+    leave_out:
+      mimlsvm: any two bags of ids are equally far apart, so it has nothing to learn from
+      mi-matfact: it uses the same distances as mimlsvm
+      mimlboost: too slow with this many tags
+      joint-miml: too slow with this many tags
+      mi-kernel: too slow with this many tags
+  iapr-part:
+    split: {test_share: 0.4, validation_share: 0.333}
   birdsong: {}
-  corel5k: {}
+
+  # These are not built unless named.
+  magnatagatune: {protocol: music, solver_checks: 6}
+  magnatagatune-sample: {protocol: music, solver_checks: 6}
+  corel5k:
+    split: {validation_share: 0.111}
+    only: [mimlsvm, mi-matfact, dmiml-none, dmiml-l1, dmiml-l2, dmiml-trace, witness-svm, pooled-forest, refiner]
+    leave_out: {witness-svm: past its limit of instances}
+  iapr:
+    split: {test_share: 0.4, validation_share: 0.333}
+    only: [mimlsvm, mi-matfact, dmiml-none, dmiml-l1, dmiml-l2, dmiml-trace, witness-svm, pooled-forest, refiner]
+    leave_out: {witness-svm: past its limit of instances}
+  miml-birds: {}
+  miml-scene: {}
+  musk1: {split: {folds: 10}}
 
 # Your own files. Name one under `run`, or build it with `snakemake NAME`.
 #   my-music: {data: path/to/music, tags: path/to/tags.csv}

@@ -66,7 +66,8 @@ def run_fold(
         aucs = _validation_aucs(entry, corpus.bags[~is_test], labels, groups, inner)
         outcome.chosen = chosen = entry.grid[int(np.argmax(aucs))]
         outcome.tuning = [
-            {**point, "validation_auc": auc} for point, auc in zip(entry.grid, aucs, strict=True)
+            {**point, "validation_auc": float(auc)}
+            for point, auc in zip(entry.grid, aucs, strict=True)
         ]
     model = _fit(entry.build(**chosen), train, labels, groups)
     outcome.seconds = time.process_time() - start

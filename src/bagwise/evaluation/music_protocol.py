@@ -212,8 +212,9 @@ class Contestant:
     def _score_clips(
         self, outcome: Outcome, fold: Fold, tags: Array, bags: Bags, model: BagLearner
     ) -> None:
-        names, cut = self.corpus.tags[tags], _balanced_cut(model)
-        known = fold.labels(bags, tags) if self.entry.recovery == "refined" else None
+        names, labels = self.corpus.tags[tags], fold.labels(bags, tags)
+        known = labels if self.entry.recovery == "refined" else None
+        cut = _balanced_cut(model, labels)
         scores = np.vstack(model.instance_scores(self.described(bags), known))
         _score_recovery(outcome, fold, tags, bags, scores, scores > cut)
 
@@ -255,6 +256,6 @@ def _score_recovery(
         outcome.record("within_bag_auc", names, aucs)
 
 
-def _balanced_cut(model: BagLearner) -> Array | float:
+def _balanced_cut(model: BagLearner, labels: Array) -> Array | float:
     """Both tasks weigh the classes equally, so a probability is cut at its tag's prevalence."""
-    return getattr(model, "prevalence_", 0.5) if model.probabilistic else 0.0
+    return getattr(model, "prevalence_", labels.mean(axis=0)) if model.probabilistic else 0.0

@@ -9,6 +9,7 @@ from bagwise.learners.base import estimator
 from bagwise.settings import Count, Gamma, Positive
 from bagwise.solvers.bag_svm import solve_bag_svm
 from bagwise.solvers.kernels import row_blocks
+from bagwise.solvers.svm import TOLERANCE
 
 
 @estimator
@@ -65,12 +66,13 @@ class WitnessSVM(KernelLearner):
         offsets = np.cumsum(np.concatenate([[0], np.ones_like(positive), bags.sizes[negative]]))
         problem = (gram, points, offsets, np.repeat([1, -1], counts), np.repeat(costs, counts))
 
-        fit, tried = solve_bag_svm(*problem), set()
+        fit, witnesses = solve_bag_svm(*problem), points[: len(positive)]
         for _ in range(self.max_iter):
-            witnesses = point_of[best_rows(bags, fit.outputs[point_of])[positive]]
-            if witnesses.tobytes() in tried:
+            best = point_of[best_rows(bags, fit.outputs[point_of])[positive]]
+            # A lead within the solver's tolerance is noise, which would never let them settle.
+            is_beaten = fit.outputs[best] > fit.outputs[witnesses] + 2 * TOLERANCE
+            if not (replaced := is_beaten | (witnesses >= n_distinct)).any():
                 break
-            tried.add(witnesses.tobytes())
-            points[: len(positive)] = witnesses
+            witnesses[replaced] = best[replaced]
             fit = solve_bag_svm(*problem, start=fit.weights)
         return np.bincount(points, fit.weights, n_distinct), fit.bias

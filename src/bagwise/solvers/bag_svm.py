@@ -4,7 +4,11 @@ import numpy as np
 
 from bagwise.bags import Array
 from bagwise.jit import compiled
-from bagwise.solvers.svm import MAX_STEPS, TOLERANCE, SVMSolution, warn_unconverged
+from bagwise.solvers.kernels import submatrix
+from bagwise.solvers.svm import TOLERANCE, SVMSolution, warn_unconverged
+
+_MAX_ROUNDS = 2000
+_SWEEPS_A_ROUND = 100
 
 
 def solve_bag_svm(
@@ -27,14 +31,42 @@ def solve_bag_svm(
         A weight for each entry of `points`, and an output for each row of `gram`.
     """
     weights = np.zeros(len(points)) if start is None else start.copy()
-    summed = np.bincount(points, weights, len(gram))
-    outputs = summed[summed != 0] @ gram[summed != 0]
-    bias, converged = _optimise(
-        gram, points.astype(np.uint64), offsets, signs.astype(float), budgets, weights, outputs
-    )
-    if not converged:
+    signs, outputs = signs.astype(float), _outputs(gram, points, weights)
+    bag_of = np.repeat(np.arange(len(signs)), np.diff(offsets))
+    for _ in range(_MAX_ROUNDS):
+        bias, converged = _optimise(gram, points, offsets, signs, budgets, weights, outputs, 1)
+        if converged:
+            break
+        # A step costs as much as the kernel is wide, and few points ever get weight. So settle
+        # those that have it, and the bags' worst, on a kernel of their own.
+        margins = signs[bag_of] * (outputs[points] + bias)
+        is_worst = margins == np.minimum.reduceat(margins, offsets[:-1])[bag_of]
+        chosen = np.flatnonzero((weights != 0) | (is_worst & (margins < 1)))
+        rows, row_of = np.unique(points[chosen], return_inverse=True)
+        if len(rows) > len(gram) / 2:
+            rows, row_of = np.arange(len(gram)), points[chosen]
+        held, firsts = np.unique(bag_of[chosen], return_index=True)
+        part = (row_of, np.append(firsts, len(chosen)), signs[held], budgets[held])
+        block = gram if len(rows) == len(gram) else submatrix(gram, rows, rows)
+        settled = weights[chosen]
+        _optimise(block, *part, settled, outputs[rows], _SWEEPS_A_ROUND)
+        outputs += _outputs(gram, points[chosen], settled - weights[chosen])
+        weights[chosen] = settled
+    else:
         warn_unconverged()
     return SVMSolution(weights, bias, outputs)
+
+
+@compiled
+def _outputs(gram: Array, points: Array, weights: Array) -> Array:
+    summed, outputs = np.zeros(len(gram)), np.zeros(len(gram))
+    for entry in range(len(points)):
+        summed[points[entry]] += weights[entry]
+    for point in range(len(gram)):
+        if summed[point] != 0:
+            for k in range(len(outputs)):
+                outputs[k] += summed[point] * gram[point, k]
+    return outputs
 
 
 @compiled
@@ -46,12 +78,13 @@ def _optimise(
     budgets: Array,
     weights: Array,
     outputs: Array,
+    sweeps: int,
 ) -> tuple[float, bool]:
     """Alternate a sweep within each bag with moves between the bags that violate most."""
     n_bags = len(signs)
     rising, falling = np.empty(n_bags, np.int64), np.empty(n_bags, np.int64)
     tops, bottoms, unspent = np.empty(n_bags), np.empty(n_bags), np.empty(n_bags)
-    for _ in range(MAX_STEPS // 100):
+    for _ in range(sweeps):
         settled = True
         for bag in range(n_bags):
             sign = signs[bag]

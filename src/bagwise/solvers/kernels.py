@@ -56,13 +56,18 @@ class SharedGram:
         return np.arange(len(self.gram), dtype=float)[:, None]
 
     def __call__(self, a: Array, b: Array) -> Array:
-        rows, columns = a[:, 0].astype(np.uint64), b[:, 0].astype(np.uint64)
-        if max(rows.max(initial=0), columns.max(initial=0)) >= len(self.gram):
-            raise IndexError("An instance is not a row number of the shared Gram matrix.")
-        return _gather(self.gram, rows, columns)
+        return submatrix(self.gram, a[:, 0], b[:, 0])
 
     def __deepcopy__(self, memo: object) -> "SharedGram":
         return self  # so that `clone` shares it too
+
+
+def submatrix(gram: Array, rows: Array, columns: Array) -> Array:
+    """`gram[np.ix_(rows, columns)]`, several times faster."""
+    rows, columns = rows.astype(np.uint64), columns.astype(np.uint64)
+    if max(rows.max(initial=0), columns.max(initial=0)) >= len(gram):
+        raise IndexError("An instance is not a row number of the Gram matrix.")
+    return _gather(gram, rows, columns)
 
 
 def _squares(points: Array) -> Array:
