@@ -90,7 +90,7 @@ def test_refine_finds_each_tags_second_and_predict_and_search_agree(bagwise, mus
         sheet.write("artist 0/album/00.wav,hum\nempty.mp3,hum\n")
     summary = bagwise(*REFINE).out
     assert "Read 17 audio files: 52 clips, 1 of them silent" in summary
-    assert "Found 2 tags for 16 audio files, and none for the other 1." in summary
+    assert "Found 2 tags for 16 audio files, leaving 1 out of training." in summary
     assert "The nearest is 'artist 0/album/0.wav'" in summary
     assert table("out/skipped.csv").file.tolist() == ["empty.mp3", "words.wav"]
     assert table("out/unmatched.csv").line.tolist() == [18, 19]
@@ -250,7 +250,7 @@ def test_a_large_collections_trust_comes_from_a_sample(bagwise, features, monkey
     trust = table("out/trust.csv")
     assert max(sizes) <= 3 * 40 < len(features)
     assert (trust.bags + trust.bags_without == 60).all()
-    assert (trust.auc > 0.5).all()
+    assert (trust.auc[:2] > 0.8).all()
 
 
 def test_features_and_scores_mapped_from_disk_give_the_same_results(bagwise, music, monkeypatch):

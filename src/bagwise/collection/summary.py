@@ -61,7 +61,7 @@ def of_tags(
     file, _ = _NOUNS[collection.kind]
     line = f"Found {count(len(training.tags), 'tag')} for {count(len(training.files), file)}"
     others = len(collection.entries) - len(training.files)
-    yield f"{line}, and none for the other {others:,}." if others else f"{line}."
+    yield f"{line}, leaving {others:,} out of training." if others else f"{line}."
 
 
 def of_trust(model: Model, unsplit: str) -> Iterator[str]:
