@@ -123,6 +123,21 @@ studies:
   # These are not built unless named.
   magnatagatune: {protocol: music, solver_checks: 6}
   magnatagatune-sample: {protocol: music, solver_checks: 6}
+  magnatagatune-sample-rich:  # the command's default features
+    dataset: magnatagatune-sample
+    protocol: music
+    audio: {features: rich}
+    only: [mi-svm, witness-svm, pooled-forest, refiner]
+  msrc-extended:  # the command's default features
+    dataset: msrc
+    image: {describe: {features: extended}}
+    learners: {dmiml-l2: {scaling: none}, witness-svm: {scaling: none}}
+    only: [dmiml-l2, witness-svm, pooled-forest, refiner]
+  msrc-pretrained:  # needs the `pretrained` extra
+    dataset: msrc
+    image: {segment: {regions: 24}, describe: {features: pretrained, model: facebook/dinov2-small}}
+    learners: {refiner-pretrained: {random_state: 0}}
+    only: [dmiml-l2, witness-svm, pooled-forest, refiner-pretrained]
   corel5k:
     split: {validation_share: 0.111}
     only: [mimlsvm, mi-matfact, dmiml-none, dmiml-l1, dmiml-l2, dmiml-trace, witness-svm, pooled-forest, refiner]

@@ -1,4 +1,4 @@
-"""The audio front end beside librosa, on generated music saved as MP3."""
+"""The audio front end beside librosa, on real and generated MP3s."""
 
 import tempfile
 import time
@@ -13,32 +13,33 @@ import numpy as np
 import scipy.fft
 import soundfile
 import soxr
-from harness import Comparison, cpu_seconds
+from harness import Comparison, cpu_seconds, fetched
 
 from bagwise.audio import AudioSettings, clip_features, describe_audio
 from bagwise.audio.describe import prepare
-from bagwise.datasets import demo_music
+from bagwise.datasets import demo_music, magnatagatune_sample
 
 RATE, WINDOW, HOP, FFT_SIZE = 22_050, 551, 220, 1024
 LIBROSA = "`librosa.load` and `melspectrogram`"
 
 
 def comparisons():
-    for rate, channels, kbps in ((44_100, 2, 128), (22_050, 1, 48)):
-        with _mp3(rate, channels, kbps, seconds=60) as path:
-            ours, features = cpu_seconds(partial(clip_features, path), 9)
-            theirs, mel = cpu_seconds(partial(_librosa_mel, path), 9)
-            decoding, _ = cpu_seconds(partial(soundfile.read, path, dtype="float32"), 9)
-        layout = "stereo" if channels == 2 else "mono"
-        yield Comparison(
-            f"Clip features from a minute of MP3, {rate / 1000:g} kHz {layout}",
-            LIBROSA,
-            ours,
-            theirs,
-            f"first clip's MFCC means within {_gap(features, mel):.0e}; decoding alone, which "
-            f"both sides do, would give {theirs / decoding:.1f}x",
-            target=2.5,
-        )
+    files = sorted(fetched(magnatagatune_sample.SOURCE).rglob("*.mp3"))[::10]
+    yield _from_mp3(f"{len(files)} excerpts of the MagnaTagATune sample, 22 kHz mono", files)
+    with _mp3(44_100, 2, 128, seconds=60) as path:
+        yield _from_mp3("a generated minute, 44.1 kHz stereo", [path])
+
+
+def _from_mp3(what, files):
+    (ours, features), (theirs, mels), (decoding, _) = (
+        cpu_seconds(lambda work=work: [work(path) for path in files], 7)
+        for work in (clip_features, _librosa_mel, partial(soundfile.read, dtype="float32"))
+    )
+    note = (
+        f"first clips' MFCC means within {max(map(_gap, features, mels)):.0e}; decoding alone, "
+        f"which both sides do, would give {theirs / decoding:.1f}x"
+    )
+    return Comparison(f"Clip features from MP3: {what}", LIBROSA, ours, theirs, note, target=2.5)
 
 
 def scaling():

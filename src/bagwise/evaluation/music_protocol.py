@@ -183,7 +183,7 @@ class Contestant:
             if (learnable := np.ptp(labels, axis=0) > 0).any():
                 yield tags[learnable], fold.training_bags
             return
-        for tag in tags:
+        for tag in tags.tolist():
             if (bags := fold.selection(fold.training_bags, tag)) is not None:
                 yield np.array([tag]), bags
 

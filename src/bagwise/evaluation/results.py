@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from bagwise.evaluation.outcome import Outcome
+from bagwise.names import as_cell
 
 KEY = ["learner", "granularity", "metric"]
 
@@ -34,5 +35,5 @@ def results_table(
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write figures to four places, with users' tags kept as text in a spreadsheet."""
     if "tag" in table:
-        table = table.assign(tag=table["tag"].str.replace(r"^([=+\-@])", r"'\1", regex=True))
+        table = table.assign(tag=table["tag"].map(as_cell))
     table.to_csv(path, index=False, float_format="%.4f", lineterminator="\n")

@@ -31,9 +31,13 @@ def estimator(cls: type[Learner]) -> type[Learner]:
     return dataclasses.dataclass(repr=False, eq=False)(cls)
 
 
-@cache
 def settings_of(cls: type) -> type[Settings]:
     """The validator of an estimator's parameters."""
+    return _validator(cls)
+
+
+@cache
+def _validator(cls: type) -> type[Settings]:
     types = get_type_hints(cls, include_extras=True)
     fields: Any = {each.name: (types[each.name], each.default) for each in dataclasses.fields(cls)}
     return create_model(cls.__name__, __base__=Settings, **fields)

@@ -69,7 +69,7 @@ def _parsed(module: str) -> tuple[str, frozenset[str]]:
     path = _path(module)
     assert path is not None
     tree = ast.parse(path.read_bytes())
-    imports = set()
+    imports: set[str] = set()
     for node in ast.walk(tree):
         imports.update(_imports(node))
         if isinstance(node, _DOCUMENTED):

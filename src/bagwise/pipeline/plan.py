@@ -24,7 +24,7 @@ class Plan:
         self._drawn_from: dict[str, Any] = {}
 
         corpus = self._collection() if study.collection else self._corpus()
-        shared = {"corpus": corpus, "protocol": study.split}
+        shared: dict[str, Any] = {"corpus": corpus, "protocol": study.split}
         step = f"split_{study.protocol}"
         shared["splits"] = self._add(step, "results", "splits.npy", name=study.dataset, **shared)
         outcomes = [job for entry in study.fitted for job in self._fits(entry, shared)]
@@ -46,7 +46,7 @@ class Plan:
     def _corpus(self) -> Job:
         study, dataset = self.study, find_dataset(self.study.dataset)
         code = [dataset.__name__]
-        named = {"dataset": study.dataset, "options": study.options}
+        named: dict[str, Any] = {"dataset": study.dataset, "options": study.options}
         if study.generated:
             raw = self._add("generate", "raw", "files", code, **named)
             self._data_digest = f"generated ({raw.output.rpartition('-')[2]})"

@@ -84,7 +84,7 @@ def _gains(found: Findings, learners: list[str]) -> str:
 
 def _differences(found: Findings) -> dict[str, Any] | None:
     """Tags whose test accuracy depends on the granularity, for the two learners the paper asks."""
-    rows, p_values = [], []
+    rows = []
     for learner in ("mi-svm", "naive"):
         for pair in combinations(found.study.granularities, 2):
             finer, coarser = (found.by_tag(learner, "test_accuracy", level) for level in pair)
@@ -92,12 +92,12 @@ def _differences(found: Findings) -> dict[str, Any] | None:
             if gaps.empty:
                 continue
             tested = corrected_t_test(gaps.to_numpy(), 1 / (found.study.split["folds"] - 1))
-            p_values.extend(tested)
             for (tag, gap), p in zip(gaps.mean().items(), tested, strict=True):
                 better, worse = pair if gap > 0 else pair[::-1]
                 rows.append((p, abs(gap), f"`{learner}`", text(tag), f"{better} over {worse}"))
     if not rows:
         return None
+    p_values = [row[0] for row in rows]
     listed = sorted(row for row in rows if row[0] < _LEVEL or row[1] >= _PAPERS_GAP - 1e-9)
     return {
         "tests": len(rows),

@@ -82,11 +82,7 @@ def _studies_table(
         rows.append(
             [
                 f"[{study.name}]({study.name}/README.md)",
-                "generated"
-                if study.generated
-                else "sample"
-                if "sample" in study.dataset
-                else "real",
+                _nature(study),
                 states[study.name],
                 f"`{metric}`",
                 UNDEFINED if ours is None else f"{ours:.3f}",
@@ -94,6 +90,13 @@ def _studies_table(
             ]
         )
     return table(["Study", "Data", "State", "Metric", "Refiner", "Best other"], rows, labels=4)
+
+
+def _nature(study: Study) -> str:
+    if study.generated:
+        return "generated"
+    is_part = study.dataset in STAND_INS or study.dataset.endswith("-sample")
+    return "real: a sample or stand-in" if is_part else "real"
 
 
 def _table_2(figures: dict[str, Figures]) -> str | None:

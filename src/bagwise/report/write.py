@@ -59,7 +59,7 @@ def write_regions(found: Findings, photos: Sequence[Path], maps: list[Array], fo
     if not first:
         return
     best = max(first, key=lambda outcome: found.value(outcome.learner, "pixel_accuracy"))
-    held_out = np.flatnonzero(found.splits[0])
+    held_out = np.flatnonzero(found.splits[0]).tolist()
     best_tags = found.corpus.bags[held_out].split(np.array(best.best_tags))
     shown = np.unique(np.linspace(0, len(held_out) - 1, _PHOTOS_SHOWN).astype(int))
     draw_regions(

@@ -132,9 +132,15 @@ def _rebalance(gram: Array, before: Array, weights: Array, residuals: Array) -> 
 
 
 @vectorised
+def _bits(value: float) -> int:
+    """The same 64 bits as an integer. For values that are not negative, the order is the same."""
+    return int(np.float64(value).view(np.int64))
+
+
+@vectorised
 def _keyed(value: float, index: int) -> int:
     """An integer that sorts as `value` and ends in `index`: its maximum is a SIMD argmax."""
-    bits = np.float64(value).view(np.int64)
+    bits = _bits(value)
     return (bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~_INDEX_BITS | index
 
 
@@ -159,6 +165,6 @@ def _partner(
         gap = gap if gap > 0 else 0.0
         curvature = own + diagonal[k] - np.float32(2) * row[k]
         gain = gap * gap / (curvature if curvature > 1e-12 else 1e-12)
-        best = max(best, np.float64(gain).view(np.int64) & ~_INDEX_BITS | k)
-        worst = max(worst, np.float64(gap).view(np.int64))
+        best = max(best, _bits(gain) & ~_INDEX_BITS | k)
+        worst = max(worst, _bits(gap))
     return best & _INDEX_BITS, np.int64(worst).view(np.float64)

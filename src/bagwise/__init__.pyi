@@ -1,0 +1,21 @@
+from . import audio, image, readers
+from .bags import Bags
+from .bags import Level
+from .collection.model_file import load_model
+from .collection.model_file import save_model
+from .errors import BagwiseError
+from .learners.dmiml import DMIML
+from .learners.joint_miml import JointMIML
+from .learners.mi_kernel import MIKernelSVM
+from .learners.mi_matfact import MIMatFact
+from .learners.mi_svm import MiSVM
+from .learners.miles import MILES
+from .learners.mimlboost import MIMLBoost
+from .learners.mimlsvm import MIMLSVM
+from .learners.naive import NaiveSVM
+from .learners.pooled_forest import PooledForest
+from .learners.refiner import Refiner
+from .learners.scaler import BagScaler
+from .learners.witness_svm import WitnessSVM
+
+__all__ = ['BagScaler', 'Bags', 'BagwiseError', 'DMIML', 'JointMIML', 'Level', 'MIKernelSVM', 'MILES', 'MIMLBoost', 'MIMLSVM', 'MIMatFact', 'MiSVM', 'NaiveSVM', 'PooledForest', 'Refiner', 'WitnessSVM', 'audio', 'image', 'load_model', 'readers', 'save_model']

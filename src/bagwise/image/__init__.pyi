@@ -1,0 +1,8 @@
+from .describe import DescribedImage
+from .describe import describe_image
+from .reading import read_image
+from .segmentation import segment
+from .settings import ImageSettings
+from .settings import SegmentSettings
+
+__all__ = ['DescribedImage', 'ImageSettings', 'SegmentSettings', 'describe_image', 'read_image', 'segment']
