@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -13,7 +12,7 @@ import numpy as np
 import scipy.fft
 import soundfile
 import soxr
-from harness import Comparison, cpu_seconds, fetched
+from harness import Comparison, cpu_seconds, fetched, peak_megabytes
 
 from bagwise.audio import AudioSettings, clip_features, describe_audio
 from bagwise.audio.describe import prepare
@@ -114,16 +113,8 @@ def _whole_file(path, seconds):
         "spectrograms and their statistics, theirs one spectrogram"
     )
     yield Comparison(task, LIBROSA, ours, theirs, note)
-    peaks = (_peak_megabytes(partial(work, path)) for work in (describe_audio, _librosa_mel))
+    peaks = (peak_megabytes(partial(work, path)) for work in (describe_audio, _librosa_mel))
     yield Comparison(f"{task}: peak memory", LIBROSA, *peaks, "arrays only", unit="MB")
-
-
-def _peak_megabytes(work):
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def _two_threads(path):

@@ -1,14 +1,13 @@
 """The image front end beside scikit-image, SciPy and scikit-learn, on photos from MSRC."""
 
 import tempfile
-import tracemalloc
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial, reduce
 from pathlib import Path
 
 import numpy as np
-from harness import Comparison, cpu_seconds, fetched
+from harness import Comparison, cpu_seconds, fetched, peak_megabytes
 from PIL import Image
 from scipy import ndimage
 from scipy.sparse.linalg import ArpackError
@@ -124,19 +123,11 @@ def _whole_file(size):
 
         ours, described = cpu_seconds(lambda: describe_image(path), repeats=3)
         theirs, _ = cpu_seconds(decode, repeats=2)
-        peaks = _peak_megabytes(lambda: describe_image(path)), _peak_megabytes(decode)
+        peaks = peak_megabytes(lambda: describe_image(path)), peak_megabytes(decode)
     task = f"Reading, segmenting and describing a JPEG of {np.prod(size) / 1e6:.2g} megapixels"
     beside, note = "decoding it at full size with Pillow", f"{len(described.features)} regions"
     yield Comparison(task, beside, ours, theirs, note)
     yield Comparison(f"{task}: peak memory in arrays", beside, *peaks, note, unit="MB")
-
-
-def _peak_megabytes(work):
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def _plain_segment(rgb):

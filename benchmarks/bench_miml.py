@@ -3,13 +3,13 @@
 Inputs are birdsong, the IAPR part, and generated bags for the sizes beyond them.
 """
 
-import tracemalloc
 import warnings
 from functools import cache
 from itertools import combinations, product
 
 import cvxpy as cp
 import numpy as np
+from growth import generated, growth
 from harness import Comparison, cpu_seconds, fetched
 from scipy.optimize import minimize_scalar
 from sklearn.ensemble import RandomForestRegressor
@@ -46,41 +46,13 @@ def comparisons():
 def scaling():
     """Each learner's fit on 2,000 and 20,000 instances, and the distances beside bare GEMM."""
     for learner in LEARNERS:
-        learner().fit(*generated(30))
-        (small, small_peak), (large, peak) = (_fit_cost(learner, n) for n in (400, 4000))
-        growth = 100 if learner in (MIMLSVM, MIMatFact, MIKernelSVM) else 10  # all pairs, or not
-        yield Comparison(
-            f"{learner.__name__}, 20,000 generated instances",
-            f"{growth} x its own time on 2,000",
-            large,
-            growth * small,
-            f"peak {peak:.0f} MB, from {small_peak:.0f} MB",
-        )
+        yield growth(learner, power=2 if learner in (MIMLSVM, MIMatFact, MIKernelSVM) else 1)
     bags, other = generated(500, 600)[0], generated(499, 600)[0]
     ours, _ = cpu_seconds(lambda: hausdorff(bags, other), 2)
     theirs, _ = cpu_seconds(lambda: bags.instances @ other.instances.T, 2)
     yield Comparison(
         "Hausdorff distances, 600 features", "their GEMM alone", ours, theirs, "a floor"
     )
-
-
-def generated(n_bags, n_features=30, n_tags=10):
-    """Bags of five, in which tag t shifts feature t of one instance."""
-    rng = np.random.default_rng(n_bags)
-    instances = rng.normal(size=(n_bags, 5, n_features))
-    labels = rng.random((n_bags, n_tags)) < 0.25
-    for tag in range(n_tags):
-        instances[:, tag % 5, tag] += 4 * labels[:, tag]
-    return Bags.from_sizes(instances.reshape(-1, n_features), [5] * n_bags), labels * 1
-
-
-def _fit_cost(learner, n_bags):
-    data = generated(n_bags)
-    tracemalloc.start()
-    seconds, _ = cpu_seconds(lambda: learner().fit(*data))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return seconds, peak / 1e6
 
 
 @cache

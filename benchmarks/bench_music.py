@@ -3,16 +3,18 @@
 from functools import cache
 
 import numpy as np
+from growth import generated, growth
 from harness import Comparison, cpu_seconds, fetched
 from recipes import highs_miles, libsvm, libsvm_mi_svm
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
 
-from bagwise import MILES, BagScaler, MiSVM, NaiveSVM
+from bagwise import MILES, BagScaler, MiSVM, NaiveSVM, WitnessSVM
 from bagwise.datasets import majorminer
 from bagwise.evaluation.music_protocol import MusicProtocol, all_folds, clips_of, draw_splits
 from bagwise.evaluation.oracles import l1_svm_optimum
-from bagwise.solvers.kernels import SharedGram
+from bagwise.solvers.kernels import SharedGram, rbf
 
 GAMMA, SVM_COST, LP_COST = 0.5, 1.0, 10.0
 
@@ -57,6 +59,25 @@ def comparisons():
         yield from (svm, highs, cvxpy)
         if "kernel" in kernel:
             yield _whole_study(kernel, ours, problems, gram_of, [svm, highs])
+
+
+def scaling():
+    for learner in (NaiveSVM, MiSVM, MILES, WitnessSVM):
+        yield growth(learner, power=2, n_tags=1)
+
+    bags, labels = generated(2000, n_tags=1)
+    model = NaiveSVM().fit(bags, labels)
+    plain = SVC().fit(bags.instances, labels[bags.bag_of, 0])
+    ours, scores = cpu_seconds(lambda: model.decision_function(bags)[:, 0])
+    theirs, margins = cpu_seconds(lambda: bags.max(plain.decision_function(bags.instances)))
+    agreement = f"margins within {np.abs(scores - margins).max():.0e}"
+    yield Comparison("Scoring 10,000 generated instances", "`SVC`", ours, theirs, agreement)
+
+    points = np.random.default_rng(0).standard_normal((4000, 389), np.float32)
+    other = points.copy()  # or NumPy would compute only half of a symmetric product
+    ours, _ = cpu_seconds(lambda: rbf(points, points, 1 / 389, np.float32), 3)
+    theirs, _ = cpu_seconds(lambda: points @ other.T, 3)
+    yield Comparison("Gram matrix of 4,000 clips", "its GEMM alone", ours, theirs, "a floor")
 
 
 def _timed(work, problems):

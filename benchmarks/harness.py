@@ -4,6 +4,7 @@ Each `bench_*.py` has a `comparisons()` that yields `Comparison`s, measured side
 """
 
 import time
+import tracemalloc
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -35,6 +36,15 @@ def cpu_seconds(work, repeats=1):
         result = work()
         times.append(time.process_time() - start)
     return min(times), result
+
+
+def peak_megabytes(work):
+    """The most memory that Python and NumPy held at once during a call."""
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
 @cache

@@ -1,0 +1,40 @@
+"""The pipeline from scratch in an empty folder, on two cores. These are wall times."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness import Comparison
+
+from bagwise.datasets.download import MIRROR
+
+PARAMS = (Path(__file__).parents[1] / "params.yaml").read_text()
+PAPERS_ROWS = "    only: [copy, cheat, naive, mi-svm, miles]\n"
+
+
+def comparisons():
+    with tempfile.TemporaryDirectory() as folder:
+        first, again = (_seconds(folder, PARAMS, "demo") for _ in range(2))
+        edited = _seconds(folder, PARAMS.replace("mi-svm: {C: 1,", "mi-svm: {C: 2,"), "demo")
+    yield Comparison("The demo", "its limit", first, 180, "compiled code cached", target=1)
+    yield Comparison("The demo again, with nothing to do", "the first run", again, first, "")
+    yield Comparison("The demo after editing mi-SVM's C", "the first run", edited, first, "")
+
+    with tempfile.TemporaryDirectory() as folder:
+        params = re.sub(r"(?m)^  majorminer:\n", lambda line: line[0] + PAPERS_ROWS, PARAMS)
+        seconds = _seconds(folder, params, "majorminer")
+    task, note = "`majorminer` with the paper's learners", "from the archive to the report"
+    yield Comparison(task, "its aim", seconds, 120, note, target=1)
+
+
+def _seconds(folder, params, target):
+    Path(folder, "params.yaml").write_text(params)
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "bagwise", "run", target, "--cores", "2"]
+    mirror = {MIRROR: str(Path(os.environ[MIRROR]).resolve())} if MIRROR in os.environ else {}
+    subprocess.run(command, cwd=folder, env=os.environ | mirror, check=True, capture_output=True)
+    return time.perf_counter() - start
