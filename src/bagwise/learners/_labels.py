@@ -8,6 +8,8 @@ import numpy as np
 from bagwise.bags import Array
 from bagwise.errors import BagwiseError
 
+_MANY = 1 << 24  # labels; past it, they would take more memory than a batch of instances
+
 
 def find_classes(y: Any) -> Array:
     """The absent and the present label of a single tag, in that order."""
@@ -38,17 +40,22 @@ def encode(y: Any, n_bags: int, classes: Array | None) -> Array:
     values = values.reshape(n_bags, -1)
     missing = _is_missing(values)
     absent, present = (0, 1) if classes is None else classes
-    if classes is None and -1 in values[~missing] and 0 not in values[~missing]:
+    comparable = values[~missing] if values.dtype == object else values
+    if classes is None and -1 in comparable and 0 not in comparable:
         absent = -1
-    values = np.where(missing, absent, values)
-    stray = (values != absent) & (values != present)
+    if missing.any():
+        values = np.where(missing, absent, values)
+    stray = values != absent
+    stray &= values != present
     if stray.any():
         bag = stray.any(axis=1).argmax()
         raise BagwiseError(
             f"Bag {bag} has the label {values[stray].tolist()[0]!r}. "
             f"Use {present} for present, {absent} for absent and NaN for unknown."
         )
-    return np.where(missing, np.nan, values == present)
+    labels = (values == present).astype(np.float32 if values.size > _MANY else float)
+    labels[missing] = np.nan
+    return labels
 
 
 def learnable_tags(labels: Array, names: Any) -> Array:

@@ -170,11 +170,11 @@ class BagLearner(ClassifierMixin, BaseEstimator):
             # one column of a matrix; a row of classes for each tag tells them otherwise.
             self.classes_ = np.tile([0, 1], (labels.shape[1], 1))
         levels = [_checked_level(level, bags, labels.shape[1]) for level in levels]
-        known = np.concatenate([labels, *(level.labels for level in levels)])
+        known = np.concatenate([labels, *(level.labels for level in levels)]) if levels else labels
         self.learnt_ = learnable_tags(known, getattr(y, "columns", range(labels.shape[1])))
         self.constant_scores_ = np.where((known == 1).any(axis=0), _CERTAIN, -_CERTAIN)
         levels = [Level(level.members, level.labels[:, self.learnt_]) for level in levels]
-        return bags, labels[:, self.learnt_], levels
+        return bags, labels if self.learnt_.all() else labels[:, self.learnt_], levels
 
     def _check_settings(self) -> None:
         given = self.get_params(deep=False)
