@@ -21,7 +21,7 @@ from bagwise.settings import Count, Seed
 from bagwise.solvers.memory import Memory
 from bagwise.solvers.noisy_or import given_present
 
-_IDEAS = ("ranks", "sharing", "competition", "context")
+_IDEAS = ("ranks", "relevance", "sharing", "competition", "context")
 _SINGLE_PARTS = {"ranks": Ranks, "embedding": Embedding, "sizes": Sizes, "blend": Blend}
 _LISTED_PARTS = {"witnesses": Witnesses, "memories": Memory, "ridges": Ridge}
 
@@ -41,6 +41,7 @@ class Refiner(IncrementalLearner):
     Args:
         n_landmarks: the most kernel features.
         ranks: describe a value by its rank as well as its z-score.
+        relevance: give more weight to features that clearly go with a tag.
         sharing: let tags that occur together lend each other strength.
         competition: let an instance's tags compete, as far as the data support it.
         context: let the whole bag, and an instance's neighbours, inform its scores.
@@ -54,8 +55,9 @@ class Refiner(IncrementalLearner):
         held_out_rows_: (n,) which wholes those are, counting the bags, then each level's members.
     """
 
-    n_landmarks: Count = 768
+    n_landmarks: Count = 1024
     ranks: bool = True
+    relevance: bool = True
     sharing: bool = True
     competition: bool = True
     context: bool = True

@@ -12,6 +12,7 @@ from bagwise.learners._refiner.blend import Blend
 from bagwise.learners._refiner.embedding import Embedding, narrowed
 from bagwise.learners._refiner.lessons import Lessons, kinship
 from bagwise.learners._refiner.ranks import Ranks
+from bagwise.learners._refiner.relevance import weigh_features
 from bagwise.learners._refiner.ridge import Ridge, learn_ridge
 from bagwise.learners._refiner.witnesses import Trainer, Witnesses
 from bagwise.learners._wholes import Wholes, membership
@@ -21,10 +22,11 @@ from bagwise.solvers.noisy_or import hazard
 
 _ANCHORS = 1024
 _CROWDED = 0.05  # the share of wholes with more tags than instances that rules competition out
-_TOLERATED = 1.1  # competition finds better witnesses even where it predicts bags a little worse
+_TOLERATED = 0.12  # competition finds better witnesses even where it predicts bags a little worse
 _USUAL_WEIGHT = 1.2  # of all the models' opinions together
 _USUAL_SIZE_WEIGHT = 0.3
-_SMOOTH, _EXPLAIN, _RIVAL = 0.3, 1.0, 1.0
+_NEIGHBOURS_SHARE = 0.3
+_UNCLAIMED = 0.3  # the other tags' summed probability below which they explain little away
 
 
 class Sizes(NamedTuple):
@@ -64,8 +66,9 @@ class Committee:
         rows = bags.with_instances(np.arange(bags.n_instances))
         features, descriptions = self._described(bags.instances, rows)
         opinions, scores = self._opinions(features, descriptions, rows)
-        scores = _smoothed(scores, bags.neighbours)
-        if not self.witnesses[-1].competing:
+        if self.ridges:
+            scores = _smoothed(scores, bags.neighbours)
+        if self.ridges and not self.witnesses[-1].competing:
             scores = _explained_away(scores, bags)
         return Verdict(self.blend(opinions), scores)
 
@@ -124,6 +127,7 @@ def convene(
     *,
     n_landmarks: int,
     ranks: bool,
+    relevance: bool,
     sharing: bool,
     competition: bool,
     context: bool,
@@ -132,6 +136,12 @@ def convene(
     ranker = Ranks.learn(batch.instances[batch.rows.instances], ranked=ranks)
     batch = _in_drawn_order(replace(batch, instances=ranker(batch.instances)), rng)
     lessons, rows = Lessons(batch.labels, families[batch.numbers]), batch.rows
+    if relevance:
+        factors = weigh_features(_extents(batch.instances, rows), lessons)
+        ranker, batch = (
+            ranker._replace(factors=factors),
+            replace(batch, instances=batch.instances * factors),
+        )
     embedding = Embedding.learn(batch.instances, n_landmarks, rng)
     features, descriptions = _described(embedding, batch.instances, rows)
 
@@ -143,8 +153,8 @@ def convene(
     is_crowded = np.nansum(batch.labels, axis=1) > rows.sizes
     if competition and len(alone) > 1 and is_crowded.mean() <= _CROWDED:
         # Tags that go together are the ones to tell apart, so competing tags share nothing.
-        rival = trainer.trial(trainer.blank(_RIVAL * alpha * alone, competing=True))
-        trials += [rival] if rival.loss <= _TOLERATED * best.loss else []
+        rival = trainer.trial(trainer.blank(2 * alpha * alone, competing=True))
+        trials += [rival] if rival.loss <= best.loss + _TOLERATED else []
     witnesses, memories = zip(*map(trainer.refit, trials), strict=True)
     fits = [
         learn_ridge(each, lessons, (strengths, kin), _ANCHORS) for each in descriptions if context
@@ -177,7 +187,11 @@ def _described(embedding: Embedding, points: Array, rows: Bags) -> tuple[Array, 
     mixtures = (
         membership(rows, 1 / rows.sizes, len(points)) @ narrowed(near) @ embedding.narrow_axes
     )
-    return features, [mixtures, pooled(rows.with_instances(points[rows.instances]))]
+    return features, [mixtures, _extents(points, rows)]
+
+
+def _extents(points: Array, rows: Bags) -> Array:
+    return pooled(rows.with_instances(points[rows.instances]))
 
 
 def _gathered(of_parts: list[Array], of_wholes: list[Array], sizes: Array, seen: Sizes) -> Array:
@@ -198,11 +212,13 @@ def _smoothed(scores: Array, neighbours: Array | None) -> Array:
     touching = csr_array((np.ones(len(neighbours)), neighbours.T), shape=(len(scores),) * 2)
     touching += touching.T
     counts = touching.sum(axis=1)[:, None]
-    return scores + _SMOOTH * (touching @ scores - counts * scores) / np.maximum(counts, 1)
+    return scores + _NEIGHBOURS_SHARE * (touching @ scores - counts * scores) / np.maximum(
+        counts, 1
+    )
 
 
 def _explained_away(scores: Array, bags: Bags) -> Array:
     """Within a bag, favour the instances that other tags do not already account for."""
     chances = expit(scores)
-    claimed = _EXPLAIN * np.log(0.3 + chances.sum(axis=1, keepdims=True) - chances)
+    claimed = np.log(_UNCLAIMED + chances.sum(axis=1, keepdims=True) - chances)
     return scores - claimed + bags.mean(claimed)[bags.bag_of]

@@ -9,6 +9,7 @@ from scipy.linalg.lapack import strtri
 from bagwise.bags import Array
 
 _CANDIDATES = 16  # instances considered for each landmark
+_DROPPED = 0.02  # the share of the variance in the many small components that are left out
 _GAMMA = 0.7  # over the mean squared distance
 
 
@@ -41,7 +42,7 @@ class Embedding(NamedTuple):
         means = kernel.mean(axis=0)
         variances, vectors = eigh(kernel - means - means[:, None] + means.mean(), driver="evd")
         variances = np.maximum(variances, 1e-4)
-        kept = variances >= 1e-5 * variances[-1]
+        kept = variances.cumsum() > _DROPPED * variances.sum()
         axes = vectors[:, kept] * (len(kernel) ** 0.5 / variances[kept])
         axes -= axes.mean(axis=0)
         spreads = np.sqrt(variances[kept] / variances.sum(), dtype=float)
@@ -63,7 +64,8 @@ def unit_zoom(points: Array) -> Array:
 
 def similarities(points: Array, landmarks: Array) -> Array:
     """exp(-|point - landmark|^2) for points that lie about the origin, in single precision."""
-    exponents = points @ (2 * landmarks).T
+    exponents = points @ landmarks.T
+    exponents *= 2
     exponents -= np.einsum("ij,ij->i", points, points)[:, None]
     exponents -= np.einsum("ij,ij->i", landmarks, landmarks)
     return np.exp(exponents.clip(-20, 0, out=exponents), out=exponents)

@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
+from scipy.special import logit
 
 from bagwise.bags import Array, Bags
+from bagwise.solvers.noisy_or import hazard
 
 FOLDS = 3
-_KINSHIP_POWER = 1.0
+_KINSHIP_POWER = 1.5  # weights go together more closely than noisy labels do
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,13 @@ class Lessons:
             taught = (self.labels[~held] == 1).any(axis=0) & (self.labels[~held] == 0).any(axis=0)
             labels[np.ix_(held, ~taught)] = np.nan
         return labels
+
+    def relative_loss(self, scores: Array) -> float:
+        """The log-loss of held-out log-odds, as a share of that of guessing each tag's rate."""
+        own, guessed = (
+            np.nansum(hazard(s) - self.testable * s) for s in (scores, logit(self.rates))
+        )
+        return own / guessed if guessed else 1.0
 
 
 def surprises(labels: Array, rates: Array) -> Array:

@@ -19,12 +19,14 @@ class Ranks(NamedTuple):
     Attributes:
         knots: (n_features, n_knots) rising quantiles.
         heights: (n_features, n_knots) their mid-ranks, in standard deviations of a uniform.
+        factors: (n_features,) weights on the results.
     """
 
     means: Array
     deviations: Array
     knots: Array
     heights: Array
+    factors: Array
 
     @classmethod
     def learn(cls, sample: Array, *, ranked: bool) -> "Ranks":
@@ -34,7 +36,9 @@ class Ranks(NamedTuple):
         heights = (_mid_ranks(ordered, knots) / len(sample) - 0.5) * np.sqrt(12) * ranked
         varies = knots[:, -1] > knots[:, 0]
         deviations = np.where(varies, ordered.std(axis=1, dtype=float), np.inf)
-        return cls(ordered.mean(axis=1, dtype=float), deviations, knots, heights)
+        return cls(
+            ordered.mean(axis=1, dtype=float), deviations, knots, heights, np.ones(len(knots))
+        )
 
     def __call__(self, instances: Array) -> Array:
         return _rank(np.asarray(instances), *self)
@@ -50,7 +54,9 @@ def _mid_ranks(ordered: Array, knots: Array) -> Array:
 
 
 @vectorised
-def _rank(instances: Array, means: Array, deviations: Array, knots: Array, heights: Array) -> Array:
+def _rank(
+    instances: Array, means: Array, deviations: Array, knots: Array, heights: Array, factors: Array
+) -> Array:
     points = np.empty(instances.shape, np.float32)
     for row in range(len(points)):
         for feature in range(len(knots)):
@@ -64,5 +70,5 @@ def _rank(instances: Array, means: Array, deviations: Array, knots: Array, heigh
             score = (value - means[feature]) / deviations[feature]
             if abs(score) > _OUTLYING:
                 score = np.sign(score) * (_OUTLYING + np.log(abs(score) / _OUTLYING))
-            points[row, feature] = (rank + score) / 2
+            points[row, feature] = (rank + score) / 2 * factors[feature]
     return points

@@ -70,7 +70,7 @@ def learn_ridge(
     """The regression, and its opinions of each whole when it was held out."""
     centre, zoom = descriptions.mean(axis=0), unit_zoom(descriptions)
     points = (descriptions - centre) * zoom
-    anchors = points[:n_anchors].copy()
+    anchors = points[:n_anchors]
     near = similarities(points, anchors)
     white, means = whitener(near[:n_anchors]), near.mean(axis=0)
     features = (near - means) @ white
@@ -104,7 +104,7 @@ def learn_ridge(
     penalties = (2.0 ** powers(best)).astype(np.float32)
     weights, axes = moments / (squares[:, None] + penalties), white @ rotation
     ridge = Ridge(
-        centre, zoom, anchors, means, axes, squares, weights, penalties, kin, lessons.rates
+        centre, zoom, anchors.copy(), means, axes, squares, weights, penalties, kin, lessons.rates
     )
     return ridge, ridge._as_opinions(predictions)
 

@@ -15,9 +15,8 @@ from bagwise.solvers.noisy_or import CompetingNoisyOr, NoisyOr, competing_scores
 from bagwise.solvers.penalties import Coupled
 
 _FIRST_ALPHA, _ALPHA_STEP, _MOST_STEPS = 0.25, 4.0, 5
-_WORTHWHILE = 0.002  # the share of the held-out loss that a step must save
-_ABSOLUTE = 0.0
-_TOL, _MAX_ITER = 1e-3, 40
+_WORTHWHILE = 0.015  # of a trial's loss; short of it, the stronger penalty finds better witnesses
+_TOL, _MAX_ITER = 2e-3, 40
 
 
 class Witnesses(NamedTuple):
@@ -74,20 +73,13 @@ class Trainer:
 
     def search(self, precision: Array) -> tuple[Trial, float]:
         """Walk along multiples of `precision` while the held-out loss falls; the best, and alpha."""
-        alpha = _FIRST_ALPHA
+        alpha = _FIRST_ALPHA * min(1, 10 / np.median(self.rows.sizes))
         best = first = self.trial(self.blank(alpha * precision, competing=False))
-        null = np.nansum(
-            np.where(
-                self.lessons.testable == 1,
-                -np.log(self.lessons.rates),
-                -np.log1p(-self.lessons.rates) * (1 - self.lessons.testable),
-            )
-        )
         for step in (1 / _ALPHA_STEP, _ALPHA_STEP):
             for _ in range(_MOST_STEPS):
                 precision = step * best.fits[0].precision
                 trial = self.trial([fit._replace(precision=precision) for fit in best.fits])
-                if trial.loss >= (1 - _WORTHWHILE) * best.loss - _ABSOLUTE * null:
+                if trial.loss >= best.loss - (_WORTHWHILE if step < 1 else 0.001):
                     break
                 best, alpha = trial, alpha * step
             if best is not first:
@@ -101,7 +93,7 @@ class Trainer:
             pooled = fit.pooled(fit.scores(self.features), self.rows)
             scores[held], opinions[held] = pooled[held], pooled[held] - pooled.mean(axis=0)
             fits.append(fit)
-        return Trial(fits, np.nansum(hazard(scores) - self.lessons.testable * scores), opinions)
+        return Trial(fits, self.lessons.relative_loss(scores), opinions)
 
     def refit(self, trial: Trial) -> tuple[Witnesses, Memory]:
         start = trial.fits[0]._replace(model=np.mean([fit.model for fit in trial.fits], axis=0))

@@ -1,0 +1,31 @@
+"""How much each feature should count in the kernel."""
+
+import numpy as np
+
+from bagwise.bags import Array
+from bagwise.learners._refiner.lessons import Lessons, surprises
+
+_LEAST_DIFFUSE = 0.2
+_POWER = 0.75
+
+
+def weigh_features(extents: Array, lessons: Lessons) -> Array:
+    """(n_features,) factors of mean square one, from each whole's minimum, mean and maximum.
+
+    Only correlation with a tag beyond the greatest that chance would give counts. Noise is thus
+    hardly ever favoured, which would also flatter the held-out figures.
+    """
+    columns = extents - extents.mean(axis=0)
+    tags = surprises(lessons.labels, lessons.rates).astype(np.float32)
+    tags -= tags.mean(axis=0)
+    # Squared z-scores. Rare tags and rare features have heavy tails, which the larger of the
+    # pooled and the term-by-term estimate of the variance allows for.
+    squares, tag_squares = np.square(columns), np.square(tags)
+    pooled = np.outer(squares.mean(axis=0), tag_squares.sum(axis=0))
+    strengths = np.square(columns.T @ tags) / (np.maximum(pooled, squares.T @ tag_squares) + 1e-9)
+    chance = 2 * np.log(strengths.size)
+    excess = np.maximum(strengths - chance, 0).reshape(3, -1, tags.shape[1]).max(axis=0)
+    # Weaker correlations cannot be told from noise one by one, so all features share their sum.
+    diffuse = max(np.minimum(strengths, chance).mean() - 1, _LEAST_DIFFUSE)
+    shares = (diffuse + excess.mean(axis=1)) ** _POWER
+    return np.sqrt(shares / shares.mean()).astype(np.float32)
