@@ -56,24 +56,37 @@ Encoder = Annotated[
     Option(metavar="NAME", help="The pretrained model: a Hugging Face name or a folder."),
 ]
 Clip = Annotated[
-    float | None, Option("--clip", "--clip-length", metavar="SECONDS", help="A clip's length: 10.")
+    float | None,
+    Option(
+        "--clip", "--clip-length", metavar="SECONDS", help="A clip's length.", show_default="10"
+    ),
 ]
 Hop = Annotated[
-    float | None, Option(metavar="SECONDS", help="From one clip to the next: a clip's length.")
+    float | None,
+    Option(metavar="SECONDS", help="From one clip's start to the next.", show_default="its length"),
 ]
 Threshold = Annotated[
     float,
-    Option(min=0.001, max=1, metavar="P", help="How sure spans and masks must be: 0.5."),
+    Option(min=0.001, max=1, metavar="P", help="How sure spans and masks must be."),
 ]
 Exports = Annotated[bool, Option(help="Write time spans and Audacity labels, or region masks.")]
 Cores = Annotated[
     int | None,
-    Option(min=1, metavar="N", callback=_one_thread_each, help="How many cores to use: all."),
+    Option(
+        min=1,
+        metavar="N",
+        callback=_one_thread_each,
+        help="How many cores to use.",
+        show_default="all",
+    ),
 ]
 Cache = Annotated[
     Path | None,
     Option(
-        envvar="BAGWISE_CACHE", metavar="DIR", help="Where features are kept: your cache folder."
+        envvar="BAGWISE_CACHE",
+        metavar="DIR",
+        help="Where features are kept.",
+        show_default="your cache folder",
     ),
 ]
 
@@ -83,7 +96,9 @@ def refine(
     data: Data,
     out: Out,
     tags: Sheets = None,
-    learner: Annotated[str, Option(metavar="NAME", help="Such as mi-svm or dmiml-l2.")] = "refiner",
+    learner: Annotated[
+        str, Option(metavar="NAME", help="Another, such as mi-svm or dmiml-l2.")
+    ] = "refiner",
     features: Features = None,
     encoder: Encoder = None,
     clip: Clip = None,
@@ -133,7 +148,8 @@ def evaluate(
     out: Out,
     tags: Sheets = None,
     learner: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Repeat it to compare several: refiner.")
+        list[str] | None,
+        Option(metavar="NAME", help="Repeat it to compare several.", show_default="refiner"),
     ] = None,
     folds: Annotated[int, Option(min=2, metavar="N", help="How many folds.")] = 5,
     features: Features = None,

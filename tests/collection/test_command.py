@@ -287,6 +287,14 @@ def test_evaluate_writes_the_pipelines_table(bagwise, features):
     assert per_tag[per_tag.tag != "c"].groupby("learner").value.mean().min() > 0.9
 
 
+def test_an_audio_model_of_format_1_still_finds_its_tags(bagwise):
+    """`refine --learner mi-svm` made it from `music`. Changing the features would break it."""
+    record(Path("new/new.wav"), ["", "whistle", "hum"])
+    bagwise("predict", Path(__file__).with_name("format-1-audio.bagwise"), "new", "-o", "out")
+    spans = table("out/spans.csv")[["start", "end", "tag", "trust"]].values.tolist()
+    assert spans == [[1, 2, "whistle", "good"], [2, 3, "hum", "good"]]
+
+
 def test_overlapping_and_touching_clips_merge():
     starts = np.arange(0.0, 40, 5)
     runs = merge_spans(starts, starts + 10, np.array([0, 2, 3, 6]))

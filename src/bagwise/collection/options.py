@@ -68,5 +68,7 @@ class Resources:
     def cache_for(self, out: Path) -> Path:
         """Without a home folder to write in, the cache goes with the results."""
         folder = self.cache or user_cache_path("bagwise")
-        nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+        nearest = next(
+            each for each in (folder, *folder.absolute().parents) if os.access(each, os.F_OK)
+        )
         return folder if self.cache or os.access(nearest, os.W_OK) else out / ".bagwise" / "cache"

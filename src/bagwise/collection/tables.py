@@ -20,7 +20,7 @@ _ROWS_AT_ONCE = 4096
 
 
 def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(header)
         writer.writerows([as_cell(c) if isinstance(c, str) else c for c in row] for row in rows)
