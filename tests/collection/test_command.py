@@ -291,8 +291,9 @@ def test_an_audio_model_of_format_1_still_finds_its_tags(bagwise):
     """`refine --learner mi-svm` made it from `music`. Changing the features would break it."""
     record(Path("new/new.wav"), ["", "whistle", "hum"])
     bagwise("predict", Path(__file__).with_name("format-1-audio.bagwise"), "new", "-o", "out")
-    spans = table("out/spans.csv")[["start", "end", "tag", "trust"]].values.tolist()
-    assert spans == [[1, 2, "whistle", "good"], [2, 3, "hum", "good"]]
+    scores = table("out/scores.csv").set_index("start")
+    assert scores[["whistle", "hum"]].idxmax().tolist() == [1, 2]
+    assert table("out/trust.csv").trust.tolist() == ["good", "good"]
 
 
 def test_overlapping_and_touching_clips_merge():
