@@ -63,6 +63,11 @@ class IncrementalLearner(BagLearner):
         return kind(*(getattr(self, f"{prefix}_{name}_") for name in vars(kind)["_fields"]))
 
 
+def batch_size(bags: Bags, width: int, at_once: int, a_batch: int) -> int:
+    """Instances to read at a time, if each takes `width` values: all, if they fit `at_once`."""
+    return bags.n_instances if bags.n_instances * width <= at_once else a_batch // width + 1
+
+
 def in_runs(score: Callable[[Bags], Array], bags: Bags) -> Array:
     """`score(bags)`, computed for a few bags at a time so that its working memory is bounded."""
     starts = np.flatnonzero(np.diff(bags.offsets[:-1] // _SCORED_AT_ONCE, prepend=-1))

@@ -49,8 +49,8 @@ class Wholes:
         tagged = np.flatnonzero(~np.isnan(self.labels).all(axis=1))
         order = np.random.default_rng(seed).permutation(tagged)
         # An instance counts once, however many levels hold it.
-        mean_size = min(self.rows.sizes[tagged].sum(), len(self.instances)) / max(len(tagged), 1)
-        step = int(np.ceil(size / max(mean_size, 1e-9)))
+        n_instances = min(self.rows.sizes[tagged].sum(), len(self.instances))
+        step = max(1, size * len(tagged) // max(n_instances, 1))
         for chosen in np.split(order, range(max(step, first), len(order), step)):
             if len(chosen):
                 yield self[np.sort(chosen)]._loaded()

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.bags import Array, Bags
-from bagwise.learners._incremental import IncrementalLearner, in_runs
+from bagwise.learners._incremental import IncrementalLearner, batch_size, in_runs
 from bagwise.learners._wholes import Wholes
 from bagwise.learners.base import estimator
 from bagwise.settings import Count, NonNegative, Positive
@@ -19,8 +19,9 @@ from bagwise.solvers.noisy_or import NoisyOr, given_present, hazard, log_odds
 from bagwise.solvers.penalties import PENALTIES
 
 # Counted as instances times (features + tags).
-_VALUES_IN_MEMORY, _VALUES_A_BATCH = 50_000_000, 10_000_000
+_VALUES_AT_ONCE, _VALUES_A_BATCH = 50_000_000, 10_000_000
 _BATCH_TOL = 1e-3
+_AMPLE, _MOST_EPOCHS = 2_000_000, 10  # instances; passes
 
 
 @estimator
@@ -55,32 +56,34 @@ class DMIML(IncrementalLearner):
 
     def _learn(self, wholes: Wholes, bags: Bags, groups: Array | None) -> None:
         width = bags.n_features + wholes.labels.shape[1]
-        fits = bags.n_instances * width <= _VALUES_IN_MEMORY
-        size = self.batch_size or (2 * bags.n_instances if fits else _VALUES_A_BATCH // width + 1)
+        size = self.batch_size or batch_size(bags, width, _VALUES_AT_ONCE, _VALUES_A_BATCH)
+        # One pass is enough only where the data are ample. Later ones replace what it taught.
+        is_streamed = size < bags.n_instances and not self.n_bags_seen_
+        for epoch in range(min(_AMPLE // bags.n_instances + 1, _MOST_EPOCHS) if is_streamed else 1):
+            for batch in wholes.batches(size, first=1, seed=epoch):
+                memory = self._kept("memory", Memory) if self.n_bags_seen_ else None
+                self.n_bags_seen_ += 0 if epoch else len(batch)
+                if memory:
+                    memory = memory.faded(len(batch) / self.n_bags_seen_, replaced=epoch > 0)
+                self._step(batch, memory)
+
+    def _step(self, batch: Wholes, memory: Memory | None) -> None:
         penalty, alpha = PENALTIES["l2"], 0.0
         if self.penalty in PENALTIES and self.alpha > 0:
             penalty, alpha = PENALTIES[self.penalty], self.alpha
-        for batch in wholes.batches(size, first=1, seed=0):
-            loss = NoisyOr(batch.members(np.ones(len(batch))), batch.labels)
-            if self.n_bags_seen_:
-                frame = self._kept("frame", Frame)
-                share = len(batch) / (self.n_bags_seen_ + len(batch))
-                memory = self._kept("memory", Memory).faded(share)
-                features, start = frame.features(batch.instances), memory.model
-            else:
-                frame, features = self._framed(batch.instances, penalty.isotropic)
-                memory, start = None, self._warm_model(frame)
-            problem = LinearProblem(features, frame.spreads, loss, penalty, alpha, memory)
-            self._solve(problem, frame, start)
-            self.n_bags_seen_ += len(batch)
-
-    def _solve(self, problem: LinearProblem, frame: Frame, start: Array | None) -> None:
-        # What one of many batches leaves undone is remembered, and the next one makes it up.
-        tol = self.tol if problem.memory is None else max(self.tol, _BATCH_TOL)
+        if memory is None:
+            frame, features = self._framed(batch.instances, penalty.isotropic)
+            start, tol = self._warm_model(frame), self.tol
+        else:
+            # What one of many batches leaves undone is remembered, and the next one makes it up.
+            frame, start, tol = self._kept("frame", Frame), memory.model, max(self.tol, _BATCH_TOL)
+            features = frame.features(batch.instances)
+        loss = NoisyOr(batch.members(np.ones(len(batch))), batch.labels)
+        problem = LinearProblem(features, frame.spreads, loss, penalty, alpha, memory)
         model, self.n_iter_ = problem.solve(start, tol=tol, max_iter=self.max_iter)
         if self.n_iter_ == self.max_iter:
             message = f"DMIML did not converge in {self.max_iter} passes. Raise max_iter or alpha."
-            warnings.warn(message, ConvergenceWarning, stacklevel=5)
+            warnings.warn(message, ConvergenceWarning, stacklevel=6)
         self._keep(frame=frame, memory=problem.remembered(model))
         self.coef_ = np.zeros((len(self.learnt_), self.n_features_in_))
         self.intercept_ = self.constant_scores_.copy()

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from bagwise.bags import Array, Bags
-from bagwise.learners._incremental import IncrementalLearner, in_runs
+from bagwise.learners._incremental import IncrementalLearner, batch_size, in_runs
 from bagwise.learners._refiner.blend import Blend
 from bagwise.learners._refiner.committee import Committee, Sizes, Verdict, convene
 from bagwise.learners._refiner.embedding import Embedding
@@ -25,7 +25,10 @@ _IDEAS = ("ranks", "relevance", "sharing", "competition", "context")
 _SINGLE_PARTS = {"ranks": Ranks, "embedding": Embedding, "sizes": Sizes, "blend": Blend}
 _LISTED_PARTS = {"witnesses": Witnesses, "memories": Memory, "ridges": Ridge}
 
-_VALUES_A_BATCH = 50_000_000  # instances times (landmarks + features + tags)
+_VALUES_AT_ONCE, _VALUES_A_BATCH = (
+    100_000_000,
+    50_000_000,
+)  # instances times (landmarks + features + tags)
 _TUNING_BAGS = 256  # the least in a first batch; if they are huge, there are fewer landmarks
 _LEAST_LANDMARKS = 64
 _PREVALENCE_SAMPLE = 256
@@ -69,7 +72,7 @@ class Refiner(IncrementalLearner):
 
     def _learn(self, wholes: Wholes, bags: Bags, groups: Array | None) -> None:
         width = self.n_landmarks + bags.n_features + wholes.labels.shape[1]
-        size = self.batch_size or _VALUES_A_BATCH // width + 1
+        size = self.batch_size or batch_size(bags, width, _VALUES_AT_ONCE, _VALUES_A_BATCH)
         families = find_families(wholes.rows, bags, groups)
         for batch in wholes.batches(size, first=_TUNING_BAGS, seed=self.random_state):
             if self.n_bags_seen_:
@@ -83,7 +86,7 @@ class Refiner(IncrementalLearner):
             self.prevalence_ = expit(committee.judge(Bags.singletons(sample)).bags).mean(axis=0)
 
     def _convene(self, batch: Wholes, families: Array) -> Committee:
-        affordable = max(_LEAST_LANDMARKS, _VALUES_A_BATCH // len(batch.instances))
+        affordable = max(_LEAST_LANDMARKS, _VALUES_AT_ONCE // len(batch.instances))
         committee, self.held_out_rows_, held_out = convene(
             batch,
             families,

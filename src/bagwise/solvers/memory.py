@@ -28,12 +28,13 @@ class Memory(NamedTuple):
         turn = self.curvature(tags).times(move)
         return (move * (self.slope[tags] + turn / 2)).sum(axis=1), self.slope[tags] + turn
 
-    def faded(self, share: float) -> "Memory":
+    def faded(self, share: float, *, replaced: bool = False) -> "Memory":
         """Less sure of the past, as a batch with this `share` of all the data so far arrives.
 
         Curvature is measured as if instance labels were known, which overstates what tags on bags
-        reveal; unfaded, the first batch's errors would linger.
+        reveal; unfaded, the first batch's errors would linger. A batch that was seen before
+        has `replaced` its share of the past, whose pull then fades too.
         """
         kept = 1 - min(share, 0.5)
         scaled = {name: kept * getattr(self, name) for name in ("totals", "diagonal", "blocks")}
-        return self._replace(**scaled)
+        return self._replace(slope=self.slope * (1 - share * replaced), **scaled)
