@@ -1,4 +1,7 @@
-"""From files to a corpus of tagged bags."""
+"""From files to a corpus of tagged bags.
+
+Rules with many threads go first, or fits, which take one core each, would keep them waiting.
+"""
 
 
 rule read:
@@ -28,6 +31,7 @@ rule describe_audio:
         result=made_by("describe_audio"),
     log:
         "logs/{result}.log",
+    priority: 1
     threads: 8
     resources:
         mem_mb=megabytes(2000, 0.5),
@@ -46,6 +50,7 @@ rule segment:
         result=made_by("segment"),
     log:
         "logs/{result}.log",
+    priority: 1
     threads: 8
     resources:
         mem_mb=megabytes(1500, 1),
@@ -79,6 +84,7 @@ rule describe_images:
         result=made_by("describe_images"),
     log:
         "logs/{result}.log",
+    priority: 1
     threads: 8
     resources:
         mem_mb=megabytes(2000, 2),
@@ -95,6 +101,7 @@ rule collect:
         result=made_by("collect"),
     log:
         "logs/{result}.log",
+    priority: 1
     threads: 8
     resources:
         mem_mb=megabytes(4000),
