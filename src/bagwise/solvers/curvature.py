@@ -92,11 +92,17 @@ class Curvature(NamedTuple):
     def coupled_inverse(self, across_tags: Array, feature_factors: Array) -> Solve:
         """With `across_tags` (n_tags, n_tags) added for each feature, times its factor.
 
-        The diagonal is taken as a tag's factor times a feature's, which one rotation then solves.
+        The diagonal is taken as a tag's factor times a feature's, which one rotation then solves;
+        scaling each entry mends what that gets wrong.
         """
         per_feature = self.diagonal.mean(axis=0)
         root = np.sqrt((self.diagonal / per_feature).mean(axis=1))[:, None]
         stiffness, rotation = np.linalg.eigh(across_tags / root / root.T)
         rotation /= root
         divisor = per_feature + np.maximum(stiffness, 0)[:, None] * feature_factors
-        return lambda gradients, rows: rotation @ (rotation.T @ gradients / divisor)
+        assumed = root**2 * per_feature
+        penalised = np.maximum(1 / (rotation**2 @ (1 / divisor)) - assumed, 0)
+        mend = np.sqrt((assumed + penalised) / (self.diagonal + penalised))
+        return lambda gradients, rows: (
+            mend * (rotation @ (rotation.T @ (mend * gradients) / divisor))
+        )

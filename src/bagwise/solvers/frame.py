@@ -27,8 +27,9 @@ class Frame(NamedTuple):
         centred[:, np.ptp(instances, axis=0) == 0] = 0
         spreads = own = _deviations(centred)
         rotation, is_flat = np.empty((0, 0)), own == 0
-        if rotate and len(centre) <= _ROTATED_UP_TO:
-            rotation = np.linalg.eigh(centred.T @ centred)[1]
+        scatter = centred.T @ centred if rotate and len(centre) <= _ROTATED_UP_TO else None
+        if scatter is not None and _are_correlated(scatter):
+            rotation = np.linalg.eigh(scatter)[1]
             spreads = _deviations(centred @ rotation)
             # Along a flat direction there is only rounding error, which must not be magnified.
             is_flat = spreads <= 1e-6 * (own @ np.abs(rotation)) + 1e-12 * own.max()
@@ -47,6 +48,12 @@ class Frame(NamedTuple):
         """The weights and intercepts on the features as given."""
         weights = _turned(model[:, :-1] / self.spreads, self.rotation.T)
         return weights, model[:, -1] - weights @ self.centre
+
+
+def _are_correlated(scatter: Array) -> bool:
+    """One-hot features hardly are, and a rotation would only hide which tag each one serves."""
+    lengths = np.sqrt(scatter.diagonal()) + 1e-150
+    return bool(np.square(scatter / lengths / lengths[:, None]).sum() > 1.1 * len(scatter))
 
 
 def _turned(rows: Array, rotation: Array) -> Array:

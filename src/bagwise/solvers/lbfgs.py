@@ -29,10 +29,13 @@ class Problems(Protocol):
     def preconditioner(self, points: Array, which: Array) -> Preconditioner: ...
 
 
-def minimise(problems: Problems, start: Array, *, tol: float, max_iter: int) -> tuple[Array, int]:
+def minimise(
+    problems: Problems, start: Array, *, tol: float, max_iter: int, rescale: bool
+) -> tuple[Array, int]:
     """The minima near `start` (n_problems, size), and the passes made: `max_iter` if too few.
 
-    A problem is solved when its steps promise less than `tol * (1 + value)`.
+    A problem is solved when its steps promise less than `tol * (1 + value)`. A rough
+    preconditioner should `rescale` to match the curvature along the last move.
     """
     points, which = np.array(start, dtype=float), np.arange(len(start))
     values, gradients = problems.evaluate(points, which)
@@ -46,6 +49,10 @@ def minimise(problems: Problems, start: Array, *, tol: float, max_iter: int) -> 
             renewal += min(3 + passes, _LONGEST_WAIT)
         residuals, shares = _unwind(moves, turns, stored, gradients, which)
         directions = precondition(residuals, which)
+        if rescale:
+            last = turns[which, (stored[which] - 1) % _MEMORY]
+            excess = np.einsum("ij,ij->i", last, precondition(last, which))
+            directions /= np.where(excess > 0, excess, 1)[:, None]
         _rewind(moves, turns, stored, shares, directions, which)
         promised = np.einsum("ij,ij->i", directions, gradients[which]) * steps[which]
         trials = points[which] - steps[which, None] * directions

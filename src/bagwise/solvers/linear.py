@@ -38,7 +38,13 @@ class LinearProblem:
         for stage, self._width in enumerate(widths, 1):
             points = model if self.penalty.separable else model.reshape(1, -1)
             stage_tol = tol if stage == len(widths) else 10 * tol
-            points, made = minimise(self, points, tol=stage_tol, max_iter=max_iter - passes)
+            points, made = minimise(
+                self,
+                points,
+                tol=stage_tol,
+                max_iter=max_iter - passes,
+                rescale=not self.penalty.separable,
+            )
             model, passes = points.reshape(shape), passes + made
         model[:, :-1] = self.penalty.snap(model[:, :-1] / self.spreads, self._width) * self.spreads
         return model, passes

@@ -72,7 +72,7 @@ class Trainer:
         return [Witnesses(nothing, competing, precision, full_size, nothing)] * FOLDS
 
     def search(self, precision: Array) -> tuple[Trial, float]:
-        """Walk along multiples of `precision` while the held-out loss falls; the best, and alpha."""
+        """The best multiple, alpha, of `precision`: walk on while the held-out loss falls."""
         alpha = _FIRST_ALPHA * min(1, 10 / np.median(self.rows.sizes))
         best = first = self.trial(self.blank(alpha * precision, competing=False))
         for step in (1 / _ALPHA_STEP, _ALPHA_STEP):
