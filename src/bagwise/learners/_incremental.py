@@ -27,8 +27,7 @@ class IncrementalLearner(BagLearner):
         A tag need not occur in the first call. `classes` are the two labels of a 1-D `y`, and are
         needed only if the first call lacks one of them.
         """
-        is_first = not hasattr(self, "learnt_")
-        if is_first:
+        if not hasattr(self, "learnt_"):
             self._check_settings()
             bags = as_bags(bags)
             n_tags = np.shape(y)[1] if np.ndim(y) == 2 else 1
@@ -40,8 +39,11 @@ class IncrementalLearner(BagLearner):
             self.learnt_, self.constant_scores_ = np.ones(n_tags, bool), np.zeros(n_tags)
         bags = self._checked(bags)
         labels = self._encode(y, len(bags))[:, self.learnt_]
-        self._learn(Wholes.gather(bags, labels, ()), bags, None)
+        self._learn_more(bags, labels)
         return self
+
+    def _learn_more(self, bags: Bags, labels: Array) -> None:
+        self._learn(Wholes.gather(bags, labels, ()), bags, None)
 
     def _fit_levels(
         self, bags: Bags, labels: Array, levels: Sequence[Level], groups: Array | None

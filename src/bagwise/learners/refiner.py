@@ -31,6 +31,7 @@ _VALUES_AT_ONCE, _VALUES_A_BATCH = (
 )  # instances times (landmarks + features + tags)
 _TUNING_BAGS = 256  # the least in a first batch; if they are huge, there are fewer landmarks
 _LEAST_LANDMARKS = 64
+_EARLY_INSTANCES = 20_000
 _PREVALENCE_SAMPLE = 256
 
 
@@ -85,7 +86,23 @@ class Refiner(IncrementalLearner):
             sample = batch.instances[:: 1 + len(batch.instances) // _PREVALENCE_SAMPLE]
             self.prevalence_ = expit(committee.judge(Bags.singletons(sample)).bags).mean(axis=0)
 
+    def _learn_more(self, bags: Bags, labels: Array) -> None:
+        """The first batch fixes the features, so small early ones are kept, to start over from."""
+        early = self.__dict__.pop("_early", None) if self.n_bags_seen_ else []
+        if early is None or self.n_bags_seen_ >= self.n_landmarks:
+            return super()._learn_more(bags, labels)
+        if bags.n_instances + sum(len(each[0]) for each in early) > _EARLY_INSTANCES:
+            return super()._learn_more(bags, labels)
+        early.append((bags.instances.copy(), bags.sizes, labels))
+        if len(early).bit_count() == 1:  # at each doubling, which keeps the cost linear
+            instances, sizes, labels = map(np.concatenate, zip(*early, strict=True))
+            bags, self.n_bags_seen_ = Bags.from_sizes(instances, sizes), 0
+        super()._learn_more(bags, labels)
+        self._early = early
+        return None
+
     def _convene(self, batch: Wholes, families: Array) -> Committee:
+        self.__dict__.pop("_early", None)
         affordable = max(_LEAST_LANDMARKS, _VALUES_AT_ONCE // len(batch.instances))
         committee, self.held_out_rows_, held_out = convene(
             batch,

@@ -94,9 +94,11 @@ class Committee:
         blend = self.blend.towards(self.blend.refitted(opinions, batch.labels), min(2 * share, 0.5))
         lessons = Lessons(batch.labels, batch.numbers)
         trainer = Trainer(features, self.embedding.spreads, batch.rows, lessons)
+        # The smaller its share, the less a batch moves the models; what it leaves is remembered.
+        passes = 3 + int(20 * share)
         pairs = zip(self.witnesses, self.memories, strict=True)
         witnesses, memories = zip(
-            *(trainer.update(w, m.faded(share)) for w, m in pairs), strict=True
+            *(trainer.update(w, m.faded(share), passes) for w, m in pairs), strict=True
         )
         ridges = [
             r.updated(d, batch.labels) for r, d in zip(self.ridges, descriptions, strict=False)

@@ -100,10 +100,12 @@ class Trainer:
         fit, memory = self.update(start, None)
         return fit._replace(usual=fit.pooled(fit.scores(self.features), self.rows).mean(0)), memory
 
-    def update(self, start: Witnesses, memory: Memory | None) -> tuple[Witnesses, Memory]:
+    def update(
+        self, start: Witnesses, memory: Memory | None, max_iter: int = _MAX_ITER
+    ) -> tuple[Witnesses, Memory]:
         problem = self._problem(start, np.ones(len(self.rows), bool))
         problem.memory = memory
-        fit = _solved(start, problem)
+        fit = _solved(start, problem, max_iter)
         return fit, problem.remembered(fit.model)
 
     def _problem(self, start: Witnesses, chosen: Array) -> LinearProblem:
@@ -118,6 +120,6 @@ class Trainer:
         return LinearProblem(features, self.spreads, loss, Coupled(start.precision), alpha=1.0)
 
 
-def _solved(start: Witnesses, problem: LinearProblem) -> Witnesses:
+def _solved(start: Witnesses, problem: LinearProblem, max_iter: int = _MAX_ITER) -> Witnesses:
     near = start.model if start.model.size else None
-    return start._replace(model=problem.solve(near, tol=_TOL, max_iter=_MAX_ITER)[0])
+    return start._replace(model=problem.solve(near, tol=_TOL, max_iter=max_iter)[0])
