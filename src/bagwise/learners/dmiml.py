@@ -100,7 +100,7 @@ class DMIML(IncrementalLearner):
 
     def _warm_model(self, frame: Frame) -> Array | None:
         shape = (len(self.learnt_), self.n_features_in_)
-        if not self.warm_start or np.shape(getattr(self, "coef_", None)) != shape:
+        if not self.warm_start or np.shape(getattr(self, "coef_", ())) != shape:
             return None
         return frame.model(self.coef_[self.learnt_], self.intercept_[self.learnt_])
 

@@ -75,7 +75,9 @@ class Refiner(IncrementalLearner):
         width = self.n_landmarks + bags.n_features + wholes.labels.shape[1]
         size = self.batch_size or batch_size(bags, width, _VALUES_AT_ONCE, _VALUES_A_BATCH)
         families = find_families(wholes.rows, bags, groups)
-        for batch in wholes.batches(size, first=_TUNING_BAGS, seed=self.random_state):
+        fitting = _VALUES_A_BATCH // width * len(bags) // bags.n_instances
+        first = max(_TUNING_BAGS, min(fitting, self.n_landmarks))
+        for batch in wholes.batches(size, first=first, seed=self.random_state):
             if self.n_bags_seen_:
                 share = len(batch) / (self.n_bags_seen_ + len(batch))
                 committee = self._committee().updated(batch, share)
@@ -89,17 +91,16 @@ class Refiner(IncrementalLearner):
     def _learn_more(self, bags: Bags, labels: Array) -> None:
         """The first batch fixes the features, so small early ones are kept, to start over from."""
         early = self.__dict__.pop("_early", None) if self.n_bags_seen_ else []
-        if early is None or self.n_bags_seen_ >= self.n_landmarks:
-            return super()._learn_more(bags, labels)
-        if bags.n_instances + sum(len(each[0]) for each in early) > _EARLY_INSTANCES:
-            return super()._learn_more(bags, labels)
+        held = bags.n_instances + sum(len(each[0]) for each in early or ())
+        if early is None or self.n_bags_seen_ >= self.n_landmarks or held > _EARLY_INSTANCES:
+            super()._learn_more(bags, labels)
+            return
         early.append((bags.instances.copy(), bags.sizes, labels))
-        if len(early).bit_count() == 1:  # at each doubling, which keeps the cost linear
+        if len(early) < 16 or len(early).bit_count() == 1:  # doubling keeps the cost linear
             instances, sizes, labels = map(np.concatenate, zip(*early, strict=True))
             bags, self.n_bags_seen_ = Bags.from_sizes(instances, sizes), 0
         super()._learn_more(bags, labels)
         self._early = early
-        return None
 
     def _convene(self, batch: Wholes, families: Array) -> Committee:
         self.__dict__.pop("_early", None)

@@ -51,7 +51,7 @@ class Committee:
     Attributes:
         witnesses: one whose tags share strength and, where the data allow, one whose tags compete.
             The last scores instances. Each has one of the `memories`.
-        ridges: none, or one for each of `_descriptions`.
+        ridges: none, or one for each description of a whole. With none, nothing uses context.
     """
 
     ranks: Ranks
@@ -68,8 +68,8 @@ class Committee:
         opinions, scores = self._opinions(features, descriptions, rows)
         if self.ridges:
             scores = _smoothed(scores, bags.neighbours)
-        if self.ridges and not self.witnesses[-1].competing:
-            scores = _explained_away(scores, bags)
+            if not self.witnesses[-1].competing:
+                scores = _explained_away(scores, bags)
         return Verdict(self.blend(opinions), scores)
 
     def in_context(self, verdict: Verdict, bags: Bags) -> Array:
@@ -96,16 +96,16 @@ class Committee:
         trainer = Trainer(features, self.embedding.spreads, batch.rows, lessons)
         # The smaller its share, the less a batch moves the models; what it leaves is remembered.
         passes = 3 + int(20 * share)
-        pairs = zip(self.witnesses, self.memories, strict=True)
-        witnesses, memories = zip(
-            *(trainer.update(w, m.faded(share), passes) for w, m in pairs), strict=True
-        )
-        ridges = [
-            r.updated(d, batch.labels) for r, d in zip(self.ridges, descriptions, strict=False)
+        fits = [
+            trainer.update(witnesses, memory.faded(share), passes)
+            for witnesses, memory in zip(self.witnesses, self.memories, strict=True)
         ]
-        return replace(
-            self, blend=blend, witnesses=[*witnesses], memories=[*memories], ridges=ridges
-        )
+        witnesses, memories = map(list, zip(*fits, strict=True))
+        ridges = [
+            ridge.updated(description, batch.labels)
+            for ridge, description in zip(self.ridges, descriptions, strict=False)
+        ]
+        return replace(self, blend=blend, witnesses=witnesses, memories=memories, ridges=ridges)
 
     def _described(self, instances: Array, rows: Bags) -> tuple[Array, list[Array]]:
         return _described(self.embedding, self.ranks(instances), rows)
@@ -116,9 +116,10 @@ class Committee:
         """All opinions of the wholes, and the instances' own scores."""
         scores = [each.scores(features) for each in self.witnesses]
         of_parts = [
-            w.pooled(s, rows) - w.usual for w, s in zip(self.witnesses, scores, strict=True)
+            witnesses.pooled(own, rows) - witnesses.usual
+            for witnesses, own in zip(self.witnesses, scores, strict=True)
         ]
-        of_wholes = [r.opinions(d) for r, d in zip(self.ridges, descriptions, strict=False)]
+        of_wholes = list(map(Ridge.opinions, self.ridges, descriptions))
         return _gathered(of_parts, of_wholes, rows.sizes, self.sizes), scores[-1]
 
 
@@ -140,10 +141,8 @@ def convene(
     lessons, rows = Lessons(batch.labels, families[batch.numbers]), batch.rows
     if relevance:
         factors = weigh_features(_extents(batch.instances, rows), lessons)
-        ranker, batch = (
-            ranker._replace(factors=factors),
-            replace(batch, instances=batch.instances * factors),
-        )
+        ranker = ranker._replace(factors=factors)
+        batch = replace(batch, instances=batch.instances * factors)
     embedding = Embedding.learn(batch.instances, n_landmarks, rng)
     features, descriptions = _described(embedding, batch.instances, rows)
 
@@ -158,9 +157,8 @@ def convene(
         rival = trainer.trial(trainer.blank(2 * alpha * alone, competing=True))
         trials += [rival] if rival.loss <= best.loss + _TOLERATED else []
     witnesses, memories = zip(*map(trainer.refit, trials), strict=True)
-    fits = [
-        learn_ridge(each, lessons, (strengths, kin), _ANCHORS) for each in descriptions if context
-    ]
+    wanted = descriptions if context else []
+    fits = [learn_ridge(each, lessons, (strengths, kin), _ANCHORS) for each in wanted]
 
     sizes = Sizes(*np.quantile(rows.sizes, [0.1, 0.5, 0.95]).tolist())
     opinions = _gathered([t.opinions for t in trials], [fit[1] for fit in fits], rows.sizes, sizes)
@@ -186,13 +184,12 @@ def _described(embedding: Embedding, points: Array, rows: Bags) -> tuple[Array, 
     """The instances' features, and two descriptions of each whole: its mixture and its extent."""
     near = embedding.near(points)
     features = embedding.features(near)
-    mixtures = (
-        membership(rows, 1 / rows.sizes, len(points)) @ narrowed(near) @ embedding.narrow_axes
-    )
-    return features, [mixtures, _extents(points, rows)]
+    means = membership(rows, 1 / rows.sizes, len(points)) @ narrowed(near)
+    return features, [means @ embedding.narrow_axes, _extents(points, rows)]
 
 
 def _extents(points: Array, rows: Bags) -> Array:
+    """Each whole's minimum, mean and maximum of every feature."""
     return pooled(rows.with_instances(points[rows.instances]))
 
 
@@ -214,9 +211,8 @@ def _smoothed(scores: Array, neighbours: Array | None) -> Array:
     touching = csr_array((np.ones(len(neighbours)), neighbours.T), shape=(len(scores),) * 2)
     touching += touching.T
     counts = touching.sum(axis=1)[:, None]
-    return scores + _NEIGHBOURS_SHARE * (touching @ scores - counts * scores) / np.maximum(
-        counts, 1
-    )
+    gaps = (touching @ scores - counts * scores) / np.maximum(counts, 1)
+    return scores + _NEIGHBOURS_SHARE * gaps
 
 
 def _explained_away(scores: Array, bags: Bags) -> Array:

@@ -5,8 +5,8 @@ import numpy as np
 from bagwise.bags import Array
 from bagwise.learners._refiner.lessons import Lessons, surprises
 
-_LEAST_DIFFUSE = 0.2
-_POWER = 0.75
+_LEAST_DIFFUSE = 0.2  # so that no feature is ever ignored
+_POWER = 0.75  # below one, since evidence from few bags overstates the differences
 
 
 def weigh_features(extents: Array, lessons: Lessons) -> Array:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from bagwise.bags import Array, Bags
 from bagwise.learners._refiner.lessons import FOLDS, Lessons
@@ -15,7 +14,9 @@ from bagwise.solvers.noisy_or import CompetingNoisyOr, NoisyOr, competing_scores
 from bagwise.solvers.penalties import Coupled
 
 _FIRST_ALPHA, _ALPHA_STEP, _MOST_STEPS = 0.25, 4.0, 5
-_WORTHWHILE = 0.015  # of a trial's loss; short of it, the stronger penalty finds better witnesses
+# What a step must save of a trial's loss. Where bags cannot decide, the stronger penalty finds
+# better witnesses.
+_WORTH_WEAKENING, _WORTH_STRENGTHENING = 0.015, 0.001
 _TOL, _MAX_ITER = 2e-3, 40
 
 
@@ -75,11 +76,11 @@ class Trainer:
         """The best multiple, alpha, of `precision`: walk on while the held-out loss falls."""
         alpha = _FIRST_ALPHA * min(1, 10 / np.median(self.rows.sizes))
         best = first = self.trial(self.blank(alpha * precision, competing=False))
-        for step in (1 / _ALPHA_STEP, _ALPHA_STEP):
+        for step, worth in (1 / _ALPHA_STEP, _WORTH_WEAKENING), (_ALPHA_STEP, _WORTH_STRENGTHENING):
             for _ in range(_MOST_STEPS):
                 precision = step * best.fits[0].precision
                 trial = self.trial([fit._replace(precision=precision) for fit in best.fits])
-                if trial.loss >= best.loss - (_WORTHWHILE if step < 1 else 0.001):
+                if trial.loss >= best.loss - worth:
                     break
                 best, alpha = trial, alpha * step
             if best is not first:
@@ -110,7 +111,7 @@ class Trainer:
 
     def _problem(self, start: Witnesses, chosen: Array) -> LinearProblem:
         rows = self.rows[chosen]
-        members: csr_array = membership(rows, start.shares(rows.sizes), len(self.features))
+        members = membership(rows, start.shares(rows.sizes), len(self.features))
         features, used = self.features, np.unique(rows.instances)
         if 0 < len(used) < len(features):
             features, members = features[used], members[:, used]
