@@ -47,11 +47,11 @@ class WitnessSVM(KernelLearner):
         n = len(distinct)
         shares = (1 / bags.sizes[bags.bag_of]).astype(np.float32)
         averaging = csr_array((shares, (bags.bag_of, point_of)), shape=(len(bags), n))
-        gram = np.empty((n + len(bags), n + len(bags)), np.float32)
+        gram = np.zeros((n + len(bags), n + len(bags)), np.float32)
         for block in row_blocks(n, n):
             gram[:n][block, :n] = self.similarity(distinct[block], distinct, np.float32)
-            gram[:n][block, n:] = gram[:n][block, :n] @ averaging.T
-        gram[n:, :n] = gram[:n, n:].T
+        gram[n:] = averaging @ gram[:n]
+        gram[:n, n:] = gram[n:, :n].T
         gram[n:, n:] = averaging @ gram[:n, n:]
         return gram
 

@@ -9,6 +9,7 @@ from bagwise.solvers.svm import TOLERANCE, SVMSolution, warn_unconverged
 
 _MAX_ROUNDS = 2000
 _SWEEPS_A_ROUND = 100
+_WORST_SHARE = 0.4  # of the greatest violation
 
 
 def solve_bag_svm(
@@ -104,11 +105,12 @@ def _optimise(
         if settled and tops.max() - bottoms.min() < TOLERANCE:
             return (tops.max() + bottoms.min()) / 2, True
 
+        if tops.max() <= bottoms.min():
+            continue
         used = np.zeros(n_bags, np.bool_)
-        highest, lowest = np.argsort(-tops), np.argsort(bottoms)
+        reach = _WORST_SHARE * (tops.max() - bottoms.min())
+        highest, lowest = _leaders(tops, reach), _leaders(-bottoms, reach)
         for high, low in zip(highest, lowest):  # noqa: B905 (numba's zip has no `strict`)
-            if tops[high] - bottoms[low] < TOLERANCE:
-                break
             if high == low or used[high] or used[low]:
                 continue
             up, down = rising[high], falling[low]
@@ -119,6 +121,15 @@ def _optimise(
                 gram, points, up, down, pull, min(headroom, legroom), weights, outputs
             )
     return (tops.max() + bottoms.min()) / 2, False
+
+
+@compiled
+def _leaders(values: Array, reach: float) -> Array:
+    """The places of the values within `reach` of the greatest, which comes first."""
+    places = np.flatnonzero(values >= values.max() - reach)
+    first = values[places].argmax()
+    places[0], places[first] = places[first], places[0]
+    return places
 
 
 @compiled
