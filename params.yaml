@@ -102,6 +102,11 @@ studies:
       dmiml-l2: {scaling: none}
       dmiml-trace: {scaling: none}
       witness-svm: {scaling: none}
+      refiner-no-ranks: {}
+      refiner-no-relevance: {}
+      refiner-no-sharing: {}
+      refiner-no-competition: {}
+      refiner-no-context: {}
   corel5k-blob-ids:
     split: {validation_share: 0.111}  # 500 of 4,500
     learners:
@@ -118,9 +123,31 @@ studies:
       mi-kernel: too slow with this many tags
   iapr-part:
     split: {test_share: 0.4, validation_share: 0.333}
-  birdsong: {}
+    learners:
+      refiner-no-ranks: {}
+      refiner-no-relevance: {}
+      refiner-no-sharing: {}
+      refiner-no-competition: {}
+      refiner-no-context: {}
+  birdsong:
+    learners:
+      refiner-no-ranks: {}
+      refiner-no-relevance: {}
+      refiner-no-sharing: {}
+      refiner-no-competition: {}
+      refiner-no-context: {}
 
   # These are not built unless named.
+  majorminer-ablation:
+    dataset: majorminer
+    protocol: music
+    split: {repetitions: 1}
+    learners:
+      refiner-no-ranks: {train_on: all}
+      refiner-no-relevance: {train_on: all}
+      refiner-no-sharing: {train_on: all}
+      refiner-no-context: {train_on: all}
+    only: [refiner, refiner-no-ranks, refiner-no-relevance, refiner-no-sharing, refiner-no-context]
   magnatagatune: {protocol: music, solver_checks: 6}
   magnatagatune-sample: {protocol: music, solver_checks: 6}
   magnatagatune-sample-rich:  # the command's default features
