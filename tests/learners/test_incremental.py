@@ -1,0 +1,82 @@
+"""Learning a batch at a time."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from planted import planted_bags
+
+from bagwise import DMIML, BagwiseError, Refiner
+from bagwise.evaluation.metrics import auc
+from bagwise.learners import dmiml, refiner
+
+
+def noisy_bags(n_bags, seed, n_features=6):
+    bags, labels, _ = planted_bags(n_bags, n_features=n_features, seed=seed)
+    noise = np.random.default_rng(seed + 99).normal(scale=0.9, size=bags.instances.shape)
+    return bags.with_instances(bags.instances + noise), labels
+
+
+BAGS, LABELS = noisy_bags(1200, seed=0)
+NEW_BAGS, NEW_LABELS = noisy_bags(600, seed=1)
+SMALL_REFINER = (Refiner, {"n_landmarks": 128})
+LEARNERS = [(DMIML, {"penalty": name}) for name in ("l2", "l1", "trace")] + [SMALL_REFINER]
+
+
+def new_auc(model):
+    return auc(NEW_LABELS, model.decision_function(NEW_BAGS)).mean()
+
+
+@pytest.mark.parametrize(("kind", "settings"), LEARNERS)
+def test_batches_and_partial_fits_match_one_fit(kind, settings):
+    expected = pytest.approx(new_auc(kind(**settings).fit(BAGS, LABELS)), abs=0.005)
+    assert new_auc(kind(**settings, batch_size=900).fit(BAGS, LABELS)) == expected
+    model = kind(**settings)
+    for chunk in np.array_split(np.arange(len(BAGS)), 20):
+        model.partial_fit(BAGS[chunk], LABELS[chunk])
+    assert new_auc(model) == expected
+    assert model.n_bags_seen_ == len(BAGS)
+
+
+@pytest.mark.parametrize(("kind", "settings"), [(DMIML, {}), SMALL_REFINER])
+def test_later_batches_teach_a_tag_that_the_first_lacked(kind, settings):
+    first = np.flatnonzero(LABELS[:, 0] == 0)[:200]
+    model = kind(**settings).partial_fit(BAGS[first], LABELS[first])
+    for chunk in np.array_split(np.arange(len(BAGS)), 4):
+        model.partial_fit(BAGS[chunk], LABELS[chunk])
+    assert auc(NEW_LABELS, model.decision_function(NEW_BAGS))[0] > 0.85
+
+
+@pytest.mark.parametrize(("kind", "settings"), [(DMIML, {}), SMALL_REFINER])
+def test_fit_forgets_partial_fits(kind, settings):
+    model = kind(**settings).partial_fit(BAGS[:40], 1 - LABELS[:40]).fit(BAGS[:80], LABELS[:80])
+    fresh = kind(**settings).fit(BAGS[:80], LABELS[:80])
+    scores = [m.partial_fit(BAGS[80:99], LABELS[80:99]).predict_proba(BAGS) for m in (model, fresh)]
+    assert np.array_equal(*scores)
+
+
+def test_one_tag_needs_its_classes_if_the_first_batch_lacks_one():
+    with pytest.raises(BagwiseError, match="both classes"):
+        DMIML().partial_fit(BAGS[:2], ["no", "no"])
+    model = DMIML().partial_fit(BAGS[:2], ["no", "no"], classes=["no", "yes"])
+    model.partial_fit(BAGS, np.where(LABELS[:, 0], "yes", "no"))
+    assert np.mean((model.predict(NEW_BAGS) == "yes") == NEW_LABELS[:, 0]) > 0.75
+
+
+@pytest.mark.parametrize(
+    ("model", "module"), [(DMIML(), dmiml), (Refiner(n_landmarks=32), refiner)]
+)
+def test_a_mapped_file_past_the_limit_is_never_read_whole(model, module, tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "_VALUES_AT_ONCE", 400_000)
+    monkeypatch.setattr(module, "_VALUES_A_BATCH", 200_000)
+    monkeypatch.setattr(dmiml, "_AMPLE", 0)
+    bags, labels = noisy_bags(8000, seed=0, n_features=128)
+    np.save(tmp_path / "instances.npy", bags.instances)
+    mapped = bags.with_instances(np.load(tmp_path / "instances.npy", mmap_mode="r"))
+    model.fit(mapped[:40], labels[:40])  # loads the compiled code
+    tracemalloc.start()
+    model.fit(mapped, labels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < bags.instances.nbytes / 2
+    assert auc(labels, model.decision_function(mapped)).mean() > 0.85
