@@ -3,6 +3,8 @@
 import re
 import tempfile
 import threading
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +44,8 @@ def scaling():
         yield _largest_problem(penalty)
     for learner in (DMIML, Refiner):
         yield _both_paths(learner)
-    yield from _out_of_core()
+    for learner in (DMIML, Refiner):
+        yield _in_fresh_process(_out_of_core, learner)
 
 
 def _load_compiled_code():
@@ -148,17 +151,22 @@ def _both_paths(learner):
     return Comparison(task, "itself in one batch", ours, theirs, agreement)
 
 
-def _out_of_core():
+def _out_of_core(learner, n_instances=5_000_000):
     with tempfile.TemporaryDirectory() as folder:
-        path, shape = Path(folder, "instances.npy"), (5_000_000, 128)
+        path, shape = Path(folder, "instances.npy"), (n_instances, 128)
         data = _stream(np.lib.format.open_memmap(path, "w+", np.float32, shape), seed=1)
-        for learner in (DMIML, Refiner):
-            peak, (seconds, model) = _peak_private_megabytes(
-                lambda learner=learner: cpu_seconds(lambda: learner().fit(*data))
-            )
-            task = f"{learner.__name__}, 5 million x 128 generated and mapped, 100 tags"
-            notes = f"{seconds:.0f} s; bag AUC {_held_out_auc(model):.4f}"
-            yield Comparison(task, "the allowed private memory", peak, 1500, notes, 1, "MB")
+        peak, (seconds, model) = _peak_private_megabytes(
+            lambda: cpu_seconds(lambda: learner().fit(*data))
+        )
+    task = f"{learner.__name__}, {n_instances:,} x 128 generated and mapped, 100 tags"
+    notes = f"{seconds:.0f} s; bag AUC {_held_out_auc(model):.4f}"
+    return Comparison(task, "the allowed private memory", peak, 1500, notes, 1, "MB")
+
+
+def _in_fresh_process(work, *arguments):
+    """Or PyTorch, and what earlier benchmarks left with the allocator, would count as memory."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
 
 
 def _peak_private_megabytes(work):
