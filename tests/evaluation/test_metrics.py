@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import ttest_1samp
+from scipy.stats import f
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from bagwise import Bags
 from bagwise.evaluation import metrics
 from bagwise.evaluation.outcome import Outcome
 from bagwise.evaluation.results import per_tag_table, results_table, write_table
-from bagwise.evaluation.significance import corrected_t_test
+from bagwise.evaluation.significance import combined_f_test
 
 
 def labelled(seed):
@@ -59,10 +59,15 @@ def test_calibration_error_weighs_bands_by_their_bags():
     assert metrics.calibration_error(bands) == pytest.approx(0.1)
 
 
-def test_the_corrected_t_test_is_students_without_overlap_and_milder_with_it():
-    gaps = np.random.default_rng(0).normal(0.5, size=(10, 3))
-    assert corrected_t_test(gaps, 0) == pytest.approx(ttest_1samp(gaps, 0).pvalue)
-    assert (corrected_t_test(gaps, 1) > corrected_t_test(gaps, 0)).all()
+def test_the_f_test_follows_alpaydins_formula_and_keeps_its_level():
+    gaps = np.random.default_rng(0).normal(size=(5, 2, 4000))
+    variances = ((gaps - gaps.mean(axis=1, keepdims=True)) ** 2).sum(axis=1)
+    statistic = (gaps**2).sum(axis=(0, 1)) / (2 * variances.sum(axis=0))
+    assert combined_f_test(gaps) == pytest.approx(f.sf(statistic, 10, 5))
+    assert (combined_f_test(gaps) < 0.05).mean() <= 0.05
+    assert (combined_f_test(gaps + 4) < 0.05).mean() > 0.9
+    gaps[0, 1] = np.nan
+    assert combined_f_test(gaps) == pytest.approx(combined_f_test(gaps[1:]))
 
 
 def test_results_average_tags_then_folds_and_leave_the_rest_empty(tmp_path):

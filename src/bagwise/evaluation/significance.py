@@ -6,13 +6,18 @@ from scipy import stats
 from bagwise.bags import Array
 
 
-def corrected_t_test(differences: Array, test_to_train: float) -> Array:
-    """Two-sided p for each column's mean over folds, the rows; NaN rows are left out.
+def combined_f_test(differences: Array) -> Array:
+    """Alpaydin's (1999) 5x2cv F test, for any numbers of repetitions and folds.
 
-    Folds share their data, so the variance is widened as by Nadeau and Bengio (2003).
+    Args:
+        differences: (n_repetitions, n_folds, n_tags). A repetition with a NaN is left out.
+
+    Returns:
+        Each tag's p-value for no difference.
     """
-    known = np.ma.masked_invalid(differences)
-    count = known.count(axis=0)
-    spread = np.ma.sqrt(known.var(axis=0, ddof=1) * (1 / np.maximum(count, 1) + test_to_train))
-    statistic = np.abs(known.mean(axis=0)) / np.ma.maximum(spread, 1e-12)
-    return np.where(count > 1, 2 * stats.t.sf(statistic.filled(0), np.maximum(count - 1, 1)), 1.0)
+    n_folds = differences.shape[1]
+    is_whole = ~np.isnan(differences).any(axis=1)
+    known, repetitions = np.where(is_whole[:, None], differences, 0), is_whole.sum(axis=0).clip(1)
+    noise = np.maximum(known.var(axis=1, ddof=1).sum(axis=0), 1e-12)
+    statistic = (known**2).mean(axis=1).sum(axis=0) / noise
+    return stats.f.sf(statistic, repetitions * n_folds, repetitions * (n_folds - 1))

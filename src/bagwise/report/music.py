@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import false_discovery_control
 
-from bagwise.evaluation.significance import corrected_t_test
+from bagwise.evaluation.significance import combined_f_test
 from bagwise.report.findings import Findings
 from bagwise.report.markdown import table, text
 from bagwise.report.published import MUSIC, music_figure
@@ -91,7 +91,10 @@ def _differences(found: Findings) -> dict[str, Any] | None:
             gaps = (finer - coarser).dropna(axis=1, how="all")
             if gaps.empty:
                 continue
-            tested = corrected_t_test(gaps.to_numpy(), 1 / (found.study.split["folds"] - 1))
+            every_fold = gaps.reindex(range(len(found.splits))).to_numpy()
+            tested = combined_f_test(
+                every_fold.reshape(-1, found.study.split["folds"], gaps.shape[1])
+            )
             for (tag, gap), p in zip(gaps.mean().items(), tested, strict=True):
                 better, worse = pair if gap > 0 else pair[::-1]
                 rows.append((p, abs(gap), f"`{learner}`", text(tag), f"{better} over {worse}"))
