@@ -1,8 +1,6 @@
 from . import audio, image, readers
-from .bags import Bags
-from .bags import Level
-from .collection.model_file import load_model
-from .collection.model_file import save_model
+from .bags import Bags, Level
+from .collection.model_file import load_model, save_model
 from .errors import BagwiseError
 from .learners.dmiml import DMIML
 from .learners.joint_miml import JointMIML
@@ -18,4 +16,26 @@ from .learners.refiner import Refiner
 from .learners.scaler import BagScaler
 from .learners.witness_svm import WitnessSVM
 
-__all__ = ['BagScaler', 'Bags', 'BagwiseError', 'DMIML', 'JointMIML', 'Level', 'MIKernelSVM', 'MILES', 'MIMLBoost', 'MIMLSVM', 'MIMatFact', 'MiSVM', 'NaiveSVM', 'PooledForest', 'Refiner', 'WitnessSVM', 'audio', 'image', 'load_model', 'readers', 'save_model']
+__all__ = [
+    "DMIML",
+    "MILES",
+    "MIMLSVM",
+    "BagScaler",
+    "Bags",
+    "BagwiseError",
+    "JointMIML",
+    "Level",
+    "MIKernelSVM",
+    "MIMLBoost",
+    "MIMatFact",
+    "MiSVM",
+    "NaiveSVM",
+    "PooledForest",
+    "Refiner",
+    "WitnessSVM",
+    "audio",
+    "image",
+    "load_model",
+    "readers",
+    "save_model",
+]

@@ -1,8 +1,13 @@
-from .describe import DescribedImage
-from .describe import describe_image
+from .describe import DescribedImage, describe_image
 from .reading import read_image
 from .segmentation import segment
-from .settings import ImageSettings
-from .settings import SegmentSettings
+from .settings import ImageSettings, SegmentSettings
 
-__all__ = ['DescribedImage', 'ImageSettings', 'SegmentSettings', 'describe_image', 'read_image', 'segment']
+__all__ = [
+    "DescribedImage",
+    "ImageSettings",
+    "SegmentSettings",
+    "describe_image",
+    "read_image",
+    "segment",
+]

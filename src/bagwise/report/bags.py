@@ -24,7 +24,8 @@ _TIE = 0.002
 
 def bag_sections(found: Findings) -> dict[str, Any]:
     papers_set = STAND_INS.get(found.study.dataset, found.study.dataset)
-    published = IMAGES.get(papers_set, {}) if found.has("dmiml-l2", "bag_auc") else {}
+    has_other_features = found.study.image.describe.features != "paper"
+    published = {} if has_other_features else IMAGES.get(papers_set, {})
     counts = [len(outcome.values.get("bag_auc", {})) for outcome in found.outcomes] or [0]
     return {
         "results": _results(found, published),

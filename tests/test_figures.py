@@ -1,0 +1,41 @@
+"""The figures that the README repeats are those of the committed reports and benchmarks."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+HEADLINE = re.compile(r"(?m)^\| \[([\w-]+)\]\(reports/.*? \| (.+) \| `(.+)` (\S+) \| (\S+) \|$")
+NOT_THE_PAPERS = "refiner|cheat|pooled-forest|witness-svm|miles-calibrated"
+
+
+def test_the_headline_table_is_the_reports():
+    rows = HEADLINE.findall(README)
+    assert (
+        len(rows) == README.count("| [") - README.count("| [", README.index("## Documentation")) > 0
+    )
+    for study, what, rival, theirs, ours in rows:
+        metric, granularity, *_ = *re.findall("`(.+?)`", what), "bag"
+        results = pd.read_csv(ROOT / "reports" / study / "results.csv", index_col="learner")
+        values = results[(results.metric == metric) & (results.granularity == granularity)].value
+        assert values[~values.index.str.match(NOT_THE_PAPERS)].idxmax() == rival
+        assert [values[rival], values["refiner"]] == pytest.approx(
+            [float(theirs), float(ours)], abs=5.1e-4
+        )
+
+
+def test_the_speed_claim_is_the_benchmarks():
+    page = (ROOT / "docs" / "benchmarks.md").read_text(encoding="utf-8")
+    ratios = re.findall(r"(?m)^\| (?:mi-SVM|MILES), \d+ problems.*\*\*([\d.]+)x\*\*", page)
+    assert min(map(float, ratios)) >= float(re.search(r"at least (\d+) times as fast", README)[1])
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
