@@ -76,7 +76,7 @@ def _studies_table(
             for (learner, *key), value in figures[study.name].items()
             if key == [study.granularities[-1], metric] and learner != "cheat"
         }
-        ours = next((scores[name] for name in scores if name.startswith("refiner")), None)
+        ours = scores.get("refiner", scores.get("refiner-pretrained"))
         rivals = {name: value for name, value in scores.items() if not name.startswith("refiner")}
         rival = max(rivals, key=lambda name: rivals[name], default=None)
         rows.append(
