@@ -17,7 +17,10 @@ def combined_f_test(differences: Array) -> Array:
     """
     n_folds = differences.shape[1]
     is_whole = ~np.isnan(differences).any(axis=1)
-    known, repetitions = np.where(is_whole[:, None], differences, 0), is_whole.sum(axis=0).clip(1)
+    known, repetitions = (
+        np.where(np.expand_dims(is_whole, 1), differences, 0),
+        is_whole.sum(axis=0).clip(1),
+    )
     noise = np.maximum(known.var(axis=1, ddof=1).sum(axis=0), 1e-12)
     statistic = (known**2).mean(axis=1).sum(axis=0) / noise
     return stats.f.sf(statistic, repetitions * n_folds, repetitions * (n_folds - 1))

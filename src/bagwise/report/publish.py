@@ -95,8 +95,9 @@ def _studies_table(
 def _nature(study: Study) -> str:
     if study.generated:
         return "generated"
-    is_part = study.dataset in STAND_INS or study.dataset.endswith("-sample")
-    return "real: a sample or stand-in" if is_part else "real"
+    if study.dataset in STAND_INS:
+        return "stand-in"
+    return "sample" if study.dataset.endswith("-sample") else "real"
 
 
 def _table_2(figures: dict[str, Figures]) -> str | None:

@@ -99,7 +99,7 @@ def given_present(bags: Bags, scores: Array) -> Array:
 @vectorised
 def _exp_minus(x: float) -> float:
     """exp(-x) for x >= 0. Unlike the C library's, it compiles to vector instructions."""
-    x = min(x, _F(_FAR))
+    x = min(x, _F(_FAR))  # type: ignore[assignment]
     halvings = np.floor(x * _F(1.442695041) + _F(0.5))
     r = halvings * _F(0.6931471806) - x
     series = _F(1 / 24) + r * (_F(1 / 120) + r * _F(1 / 720))
@@ -113,7 +113,7 @@ def _log1p(x: float) -> float:
     z = x / (_F(2) + x)
     s = z * z
     series = _F(2 / 7) + s * (_F(2 / 9) + s * _F(0.2))
-    return z * (_F(2) + s * (_F(2 / 3) + s * (_F(2 / 5) + s * series)))
+    return z * (_F(2) + s * (_F(2 / 3) + s * (_F(2 / 5) + s * series)))  # type: ignore[return-value]
 
 
 @vectorised
