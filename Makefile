@@ -25,7 +25,7 @@ bench: .venv/installed-dev  ## Rewrites the tables in docs/benchmarks.md; BENCH=
 
 slurm-check: .venv/installed  ## Needs root and Debian's Slurm: see docs/cluster.md
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[slurm]'
-	unshare --net tests/slurm/check.sh
+	tests/slurm/check.sh
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bagwise needs Python 3.11+")'

@@ -1,11 +1,10 @@
 #!/usr/bin/env bash
-# Runs studies on a one-node Slurm and locally, and compares their tables. `make slurm-check` starts
-# this in a private network namespace, because Slurm's daemons listen on every interface.
+# Runs studies on a one-node Slurm and locally, and compares their tables. It gives itself a
+# private network, because Slurm's daemons listen on every interface.
 set -euo pipefail
-[ "$(ip -oneline link | grep -c UP)" = 0 ] || {
-    echo "Run this through 'make slurm-check', which gives it a network of its own." >&2
-    exit 2
-}
+if [ "${1:-}" != inside ]; then
+    exec unshare --net --mount "$0" inside
+fi
 studies=${STUDIES:-demo majorminer}
 checkout=$PWD
 scratch=$(mktemp -d)
@@ -15,8 +14,9 @@ trap 'kill $(jobs -p) 2>/dev/null; wait; rm -rf "$scratch"' EXIT
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo  # Slurm's look-ups need an address beside 127.0.0.1
 
-export SLURM_CONF=$scratch/slurm.conf
-cat > "$SLURM_CONF" <<END
+# Snakemake clears SLURM_CONF inside a job, so the file must be in its usual place, for us alone.
+mount --bind "$scratch" /etc/slurm
+cat > "$scratch/slurm.conf" <<END
 ClusterName=check
 SlurmctldHost=$(hostname -s)(127.0.0.1)
 SlurmUser=root
