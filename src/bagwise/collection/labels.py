@@ -51,7 +51,7 @@ def infer_labels(statements: Statements, layout: Bags, own: Array | None = None)
     of_file = np.full((n_files, n_tags), np.nan, np.float32)
     if own is not None:
         of_file[:, : own.shape[1]] = own
-    granularities = defaultdict(list, file=np.flatnonzero(~_is_unknown(of_file)).tolist())
+    granularities = defaultdict(list, file=np.flatnonzero(is_known(of_file)).tolist())
     _overlay(of_file, np.array(list(singles), int), _matrix(list(singles.values()), n_tags))
     _carry_parts_up(of_file, parts, layout)
 
@@ -77,14 +77,15 @@ def infer_labels(statements: Statements, layout: Bags, own: Array | None = None)
         for granularity in each.granularities:
             granularities[granularity].append(scope)
     granularities["part"] = (n_files + len(members) + np.arange(len(parts.members))).tolist()
-    is_stated = ~_is_unknown(of_file)
+    is_stated = is_known(of_file)
     is_stated[layout.bag_of[[rows[0] for rows in parts.members]]] = True
     wholes = Level(members, of_whole)
     return Labels(statements.tags, known, inherited, is_stated, wholes, parts, dict(granularities))
 
 
-def _is_unknown(labels: Array) -> Array:
-    return np.all(np.isnan(labels), axis=1)
+def is_known(labels: Array) -> Array:
+    """Which rows say anything of any tag."""
+    return ~np.all(np.isnan(labels), axis=1)
 
 
 def _matrix(statements: list[Statement], n_tags: int) -> Array:

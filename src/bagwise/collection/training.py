@@ -8,7 +8,7 @@ import numpy as np
 from bagwise.bags import Array, Bags, Level
 from bagwise.collection.contents import Collection
 from bagwise.collection.groups import group_files
-from bagwise.collection.labels import Labels
+from bagwise.collection.labels import Labels, is_known
 from bagwise.datasets.corpus import Corpus
 from bagwise.errors import BagwiseError
 
@@ -92,7 +92,7 @@ def training_set(collection: Collection, labels: Labels, *, strict: bool = True)
     levels = [_known(scopes[a:b], of_scope[a:b]) for a, b in (edges[:2], edges[1:])]
     judged, granularities = _best_evidence(of_scope, labels.granularities)
     evidence = _known(scopes, judged)
-    is_given = _is_known(of_scope)
+    is_given = is_known(of_scope)
     is_given[: len(of_file)] = np.isin(np.arange(len(of_file)), covered)
     bags = collection.store.load(covered)
     together = [bags.bag_of[rows] for rows in evidence.members]
@@ -112,7 +112,7 @@ def training_set(collection: Collection, labels: Labels, *, strict: bool = True)
         groups=groups,
         unsplit=word.get(unsplit, unsplit),
         evidence=evidence,
-        numbers=is_given.cumsum()[_is_known(judged)] - 1,
+        numbers=is_given.cumsum()[is_known(judged)] - 1,
         granularities=[word.get(name, name) for name in granularities],
     )
 
@@ -129,12 +129,8 @@ def _check_learnable(labels: Array, tags: Sequence[str]) -> None:
         )
 
 
-def _is_known(labels: Array) -> Array:
-    return ~np.all(np.isnan(labels), axis=1)
-
-
 def _known(members: Sequence[Array], labels: Array) -> Level:
-    kept = np.flatnonzero(_is_known(labels))
+    kept = np.flatnonzero(is_known(labels))
     return Level([members[each] for each in kept.tolist()], labels[kept])
 
 

@@ -30,7 +30,6 @@ _READERS = {
     ".mat": read_matlab,
     ".npz": read_npz,
 }
-FEATURE_SUFFIXES = frozenset(_READERS)
 
 
 def read_features(path: str | os.PathLike[str]) -> FeatureTable:
