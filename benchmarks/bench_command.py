@@ -1,7 +1,6 @@
 """The command as users run it, start-up included: a small job, and libraries of growing size.
 
-`BAGWISE_BENCH_FILES` sets the largest library (2,000 files by default). Its files are generated:
-excerpts and crops of the demo collections, each varied so that no two have the same content.
+`BAGWISE_BENCH_FILES` sets the largest library (20,000 files by default).
 """
 
 import os
@@ -15,16 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import soundfile
 from harness import Comparison, fetched
-from PIL import Image
+from libraries import Library, excerpt_writer, photo_writer
 
-from bagwise.datasets import demo_images, demo_music, miml_birds
+from bagwise.datasets import miml_birds
 from bagwise.readers import read_features
 
-FILES = int(os.environ.get("BAGWISE_BENCH_FILES", 2000))
+FILES = int(os.environ.get("BAGWISE_BENCH_FILES", 20_000))
 MEMORY_LIMIT = 2000  # MB
-PER_FOLDER = 10
 FOREST = """
 import sys
 import numpy as np
@@ -64,31 +61,24 @@ def comparisons():
 
 
 def scaling():
-    for noun, make, options in (
-        ("generated 3 s audio files", _excerpts, ("--clip", 1)),
-        ("generated 128 x 96 photos", _crops, ()),
+    for noun, writer in (
+        ("MP3s cut from the MagnaTagATune sample", excerpt_writer),
+        ("JPEGs cropped from MSRC", photo_writer),
     ):
         with tempfile.TemporaryDirectory() as scratch:
-            yield from _library(Path(scratch), noun, make(Path(scratch, "demo")), options)
+            yield from _growing(Library(Path(scratch), writer()), noun)
 
 
-def _library(root, noun, write_file, options):
-    rows = []
-
-    def grow(count):
-        for number in range(len(rows), count):
-            folder = root / "library" / f"{number // PER_FOLDER:05}"
-            folder.mkdir(parents=True, exist_ok=True)
-            path, tags = write_file(folder / str(number), np.random.default_rng(number))
-            rows.append((path.relative_to(root / "library"), tags))
-        pd.DataFrame(rows, columns=["file", "tags"]).to_csv(root / "tags.csv", index=False)
+def _growing(library, noun):
+    root, grow = library.root, library.grow
 
     def refine(cache, cores=1):
-        job = "refine", root / "library", "--tags", root / "tags.csv", "-o", root / f"{cache}-out"
-        return _run("-m", "bagwise", *job, *options, "--cache", root / cache, "--cores", cores)
+        job = "refine", library.folder, "--tags", library.sheet, "-o", root / f"{cache}-out"
+        return _run("-m", "bagwise", *job, "--cache", root / cache, "--cores", cores)
 
-    grow(FILES // 10)
+    grow(100)
     refine("compiling")
+    grow(FILES // 10)
     tenth = refine("tenth")
     grow(FILES)
     full, task = refine("full"), f"`refine` on {FILES:,} {noun}"
@@ -103,7 +93,7 @@ def _library(root, noun, write_file, options):
     yield Comparison("The same on two cores", "one core", two.wall, full.wall, same, target=1.7)
 
     model = root / "full-out" / "model.bagwise"
-    job = "predict", model, root / "library", "-o", root / "predicted", "--cache", root / "full"
+    job = "predict", model, library.folder, "-o", root / "predicted", "--cache", root / "full"
     predicted = _run("-m", "bagwise", *job, "--cores", 1)
     yield Comparison(
         "`predict` on them",
@@ -130,32 +120,3 @@ def _run(*arguments):
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
     cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - start
     return Cost(cpu, wall, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), printed)
-
-
-def _excerpts(demo):
-    demo_music.generate(demo, demo_music.Options(artists=4))
-    sections = pd.read_csv(demo / "truth.csv")
-
-    def write(stem, random):
-        file, start, end, tags = sections.iloc[random.integers(len(sections))]
-        with soundfile.SoundFile(demo / "music" / file) as track:
-            track.seek(int(random.uniform(start, end - 3) * track.samplerate))
-            samples, rate = track.read(3 * track.samplerate), track.samplerate
-        soundfile.write(stem.with_suffix(".wav"), samples * random.uniform(0.3, 1), rate)
-        return stem.with_suffix(".wav"), tags
-
-    return write
-
-
-def _crops(demo):
-    demo_images.generate(demo, demo_images.Options())
-    scenes = pd.read_csv(demo / "tags.csv")
-
-    def write(stem, random):
-        file, tags = scenes.iloc[random.integers(len(scenes))]
-        with Image.open(demo / "photos" / file) as scene:
-            box = np.r_[0, 0, scene.size] + random.uniform(0, 12, 4) * [1, 1, -1, -1]
-            scene.resize((128, 96), box=tuple(box)).save(stem.with_suffix(".jpg"), quality=90)
-        return stem.with_suffix(".jpg"), tags
-
-    return write

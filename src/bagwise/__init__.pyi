@@ -1,7 +1,7 @@
 from . import audio, image, readers
 from .bags import Bags, Level
 from .collection.model_file import load_model, save_model
-from .errors import BagwiseError
+from .errors import BagwiseError, ConstantTagWarning
 from .learners.dmiml import DMIML
 from .learners.joint_miml import JointMIML
 from .learners.mi_kernel import MIKernelSVM
@@ -23,6 +23,7 @@ __all__ = [
     "BagScaler",
     "Bags",
     "BagwiseError",
+    "ConstantTagWarning",
     "JointMIML",
     "Level",
     "MIKernelSVM",

@@ -85,6 +85,21 @@ class Bags:
         """The instance rows of the chosen bags (indices or a mask), bag after bag."""
         return _ranges(self.offsets[:-1][chosen], self.sizes[chosen])
 
+    def runs(self, n_instances: int, start: int = 0) -> Iterator[tuple[slice, "Bags"]]:
+        """Views of consecutive bags from `start` on: as many as hold `n_instances`, or one."""
+        pairs = self.neighbours
+        if pairs is not None:
+            pairs = pairs[np.argsort(pairs[:, 0], kind="stable")]
+        while start < len(self):
+            first = self.offsets[start]
+            stop = max(start + 1, int(self.offsets.searchsorted(first + n_instances, "right")) - 1)
+            offsets, last = self.offsets[start : stop + 1] - first, self.offsets[stop]
+            own = None
+            if pairs is not None:
+                own = pairs[slice(*pairs[:, 0].searchsorted([first, last]))] - first
+            yield slice(start, stop), Bags(self.instances[first:last], offsets, own)
+            start = stop
+
     def with_instances(self, instances: Array) -> "Bags":
         """The same bags, with each instance described by other features."""
         return replace(self, instances=instances)
@@ -141,6 +156,20 @@ class Level:
         """This level's members as bags of their own."""
         sizes = [len(rows) for rows in self.members]
         return Bags.from_sizes(bags.instances[np.concatenate(self.members)], sizes)
+
+
+def has_both_classes(labels: Array) -> Array:
+    """(n_tags,) whether a tag is present in one row of `labels` and absent in another."""
+    return (labels == 1).any(axis=0) & (labels == 0).any(axis=0)
+
+
+def distinct_rows(table: Array) -> tuple[Array, Array]:
+    """The table without its repeated rows, and each row's place in that."""
+    seen: dict[bytes, int] = {}
+    place_of = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in table])
+    if len(seen) < len(table):
+        table = table[np.unique(place_of, return_index=True)[1]]
+    return table, place_of
 
 
 def as_bags(bags: BagsLike) -> Bags:

@@ -1,4 +1,4 @@
-"""The one exception that bagwise raises for input that it cannot use."""
+"""What bagwise raises, or warns of, for input that it cannot use."""
 
 import re
 from collections.abc import Iterable
@@ -7,6 +7,10 @@ from difflib import get_close_matches
 
 class BagwiseError(ValueError):
     """Bad input. The message names the file or bag, the place and the cure."""
+
+
+class ConstantTagWarning(UserWarning):
+    """A tag is on no bag or on every bag, so nothing was learnt of it."""
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

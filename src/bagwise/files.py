@@ -1,5 +1,6 @@
-"""Writing results so that a crash never leaves a part that passes for the whole."""
+"""Knowing a file by its content, and writing one so that no part passes for the whole."""
 
+import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -7,6 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL_PREFIX = ".partial-"
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Spreading independent pieces of work over cores."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from joblib import Parallel, delayed
 from rich.console import Console
@@ -13,31 +13,18 @@ Result = TypeVar("Result")
 
 
 def parallel_map(
-    function: Callable[[Item], Result],
-    items: Sequence[Item],
-    *,
-    workers: int,
-    label: str,
-    prefer: Literal["processes", "threads"] = "processes",
+    function: Callable[[Item], Result], items: Sequence[Item], *, workers: int, label: str
 ) -> Iterator[Result]:
     """Yield `function(item)` in order, with a progress bar on a terminal.
 
-    Each worker gets one BLAS thread, so results do not depend on `workers` and a job never runs
-    more threads than it was given. Prefer threads where the work releases the GIL.
+    Workers are threads, so the work should release the GIL. Each gets one BLAS thread: results
+    then do not depend on `workers`, and a job never runs more threads than it was given.
     """
-
-    def on_one_thread(item: Item) -> Result:
-        with threadpool_limits(1):
-            return function(item)
-
     console = Console(stderr=True)
-    workers = max(1, min(workers, len(items)))
-    in_processes = prefer == "processes" and workers > 1
-    task = delayed(on_one_thread if in_processes else function)
+    run = Parallel(max(1, min(workers, len(items))), prefer="threads", return_as="generator")
     with threadpool_limits(1):
-        results = Parallel(workers, prefer=prefer, return_as="generator")(map(task, items))
         yield from track(
-            results,
+            run(map(delayed(function), items)),
             label,
             total=len(items),
             console=console,

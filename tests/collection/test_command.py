@@ -24,7 +24,7 @@ from bagwise.collection.exports import merge_spans
 from bagwise.collection.scoring import Scores
 from bagwise.collection.study import collection_corpus, input_digests
 from bagwise.collection.verdicts import CHANCE, TOO_LITTLE, TagTrust
-from bagwise.evaluation.bag_protocol import BagProtocol, cross_validate
+from bagwise.evaluation.bag_protocol import BagProtocol, draw_splits, run_fold
 from bagwise.evaluation.entry import Entry
 from bagwise.evaluation.results import per_tag_table
 from bagwise.image import ImageSettings
@@ -388,7 +388,8 @@ def test_the_pipelines_corpus_is_evaluates_and_its_digests_follow_content(bagwis
     inputs = Path("music"), [Path("tags.csv")]
     settings = AudioSettings(clip_seconds=1), ImageSettings()
     corpus = collection_corpus(*inputs, *settings, workers=1, cache=Path(".cache"))
-    outcomes = cross_validate(corpus, Entry(name="naive"), BagProtocol())
+    folds = enumerate(draw_splits(corpus, BagProtocol(), ""))
+    outcomes = [run_fold(corpus, Entry(name="naive"), BagProtocol(), *fold) for fold in folds]
     summary = bagwise("evaluate", *REFINE[1:], "--learner", "naive").out
     assert "keep each artist whole" in summary
     assert (corpus.names.tolist(), len(set(corpus.groups))) == (sorted(music), 8)

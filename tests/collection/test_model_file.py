@@ -10,6 +10,7 @@ from planted import planted_bags
 from sklearn.pipeline import make_pipeline
 
 from bagwise import DMIML, BagScaler, BagwiseError, load_model, save_model
+from bagwise.collection.model_file import FORMAT
 from bagwise.learners import learner_names, make_learner
 
 BAGS, LABELS, _ = planted_bags(n_bags=24, n_tags=2)
@@ -54,18 +55,20 @@ def test_a_single_tags_class_names_survive(tmp_path):
     )
 
 
-def test_a_model_of_format_1_still_scores_as_it_did():
-    """The file is Refiner on `planted_bags(n_bags=24, n_tags=2)`. Never write it again."""
-    model = load_model(Path(__file__).with_name("format-1.bagwise"))
-    expected = json.loads(Path(__file__).with_name("format-1.json").read_text())
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_model_of_each_format_still_scores_as_it_did(number):
+    """Each file is Refiner on `planted_bags(n_bags=24, n_tags=2)`. Never write one again."""
+    model = load_model(Path(__file__).with_name(f"format-{number}.bagwise"))
+    expected = json.loads(Path(__file__).with_name(f"format-{number}.json").read_text())
     assert model.tags == ["a", "b"]
-    scores = model.instance_proba([np.array(expected["bag"])])[0]
+    _, scores, refined = model.assess([np.array(expected["bag"])], [[1, 0]])
     np.testing.assert_allclose(scores, expected["scores"], atol=1e-4)
+    np.testing.assert_allclose(refined, expected["refined"], atol=1e-4)
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved):
-    rewrite(saved, lambda header: header.update(format=2))
-    with pytest.raises(BagwiseError, match=r"m\.bagwise is in model format 2.*Upgrade"):
+    rewrite(saved, lambda header: header.update(format=3))
+    with pytest.raises(BagwiseError, match=r"m\.bagwise is in model format 3.*Upgrade"):
         load_model(saved)
 
 

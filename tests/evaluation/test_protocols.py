@@ -164,6 +164,8 @@ def test_nothing_held_out_or_hidden_reaches_a_bag_fit(name, monkeypatch):
 
 def test_tuning_picks_what_validates_best():
     entry = Entry(name="dmiml-l1", tune={"alpha": [1e4, 1.0]})
-    for outcome in bag_protocol.cross_validate(planted_corpus(), entry, BagProtocol(folds=2)):
+    corpus, protocol = planted_corpus(), BagProtocol(folds=2)
+    for fold in enumerate(bag_protocol.draw_splits(corpus, protocol, "")):
+        outcome = bag_protocol.run_fold(corpus, entry, protocol, *fold)
         assert outcome.chosen == {"alpha": 1.0}
         assert min(outcome.values["bag_auc"].values()) > 0.9

@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 
-from bagwise import Bags, BagScaler, BagwiseError, Level, NaiveSVM
+from bagwise import Bags, BagScaler, BagwiseError, ConstantTagWarning, Level, NaiveSVM
 from bagwise.evaluation.metrics import auc
 from bagwise.learners import learner_names, make_learner
 
@@ -51,6 +51,15 @@ def test_known_tags_refine_the_scores(name):
 
 
 @every_learner
+def test_one_assessment_holds_what_three_calls_give(name):
+    model, told = fitted(name), np.where(np.eye(*NEW_LABELS.shape), np.nan, NEW_LABELS)
+    bags, instances, refined = model.assess(NEW_BAGS, told)
+    assert bags == pytest.approx(model.predict_proba(NEW_BAGS))
+    assert instances == pytest.approx(np.vstack(model.instance_proba(NEW_BAGS)))
+    assert refined == pytest.approx(np.vstack(model.instance_proba(NEW_BAGS, told)))
+
+
+@every_learner
 def test_a_bag_scores_the_same_alone_and_beside_larger_ones(name):
     model, large = fitted(name), np.random.default_rng(0).normal(size=(5000, 6))
     bags = [NEW_BAGS[0], large, NEW_BAGS[1][:1]]
@@ -77,7 +86,7 @@ def test_every_coding_of_one_tag_gives_the_same_model(name):
 @every_learner
 def test_a_tag_with_one_class_is_named_and_constant(name):
     labels = np.column_stack([np.zeros(len(BAGS)), LABELS, np.ones(len(BAGS))])
-    with pytest.warns(UserWarning, match="tag 0, tag 4"):
+    with pytest.warns(ConstantTagWarning, match="tag 0, tag 4"):
         scores = make_learner(name).fit(BAGS, labels).decision_function(NEW_BAGS)
     assert np.ptp(scores[:, [0, 4]], axis=0).tolist() == [0, 0]
     assert scores[:, 1:4] == pytest.approx(fitted(name).decision_function(NEW_BAGS))
@@ -188,3 +197,13 @@ def test_choosing_bags_keeps_their_neighbours():
     chosen = Bags.from_sizes(np.arange(5.0)[:, None], [2, 3], pairs)[[1, 0, 1]]
     touching = chosen.instances[chosen.neighbours, 0].tolist()
     assert touching == [[3, 4], [2, 4], [0, 1], [3, 4], [2, 4]]
+
+
+@given(sizes=st.lists(st.integers(1, 6), min_size=1), most=st.integers(1, 12))
+def test_runs_are_the_bags_in_order_with_their_neighbours(sizes, most):
+    bags = Bags.from_sizes(np.arange(sum(sizes))[:, None], sizes)
+    ends = np.column_stack([bags.offsets[1:] - 1, bags.offsets[:-1]])[::-1]
+    runs = [run for _, run in Bags(bags.instances, bags.offsets, ends).runs(most)]
+    assert [size for run in runs for size in run.sizes] == sizes
+    assert all(run.n_instances <= most or len(run) == 1 for run in runs)
+    assert np.array_equal(np.vstack([run.instances[run.neighbours, 0] for run in runs]), ends[::-1])

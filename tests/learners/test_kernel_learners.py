@@ -86,6 +86,16 @@ def test_too_many_instances_are_refused_at_once(learner):
         learner().fit(bags, [0, 1])
 
 
+@pytest.mark.parametrize("sizes", [[1] * 40, [1, 1, 3, 3] * 5])
+def test_witness_svm_takes_a_lone_instance_for_its_bags_mean(sizes):
+    y, rng = np.arange(len(sizes)) % 2, np.random.default_rng(0)
+    points = rng.normal(size=(len(sizes), 2)) + y[:, None]
+    bags = Bags.from_sizes(np.repeat(points, sizes, axis=0), sizes)
+    expected = SVC(gamma=0.5).fit(points, y).decision_function(points)
+    scores = WitnessSVM(gamma=0.5).fit(bags, y).decision_function(bags)
+    assert scores == pytest.approx(expected, abs=0.01)
+
+
 @pytest.mark.parametrize(
     ("model", "least"),
     [(MiSVM(), 0.76), (MiSVM(C=10), 0.82), (MILES(), 0.78), (WitnessSVM(), 0.76)],

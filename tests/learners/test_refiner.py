@@ -3,13 +3,17 @@ from functools import cache
 import numpy as np
 import pytest
 from planted import planted_bags
+from scipy.special import expit, logit
 from sklearn.linear_model import Ridge
 
 from bagwise import Bags, Level, Refiner
 from bagwise.evaluation.metrics import auc, balanced_accuracy, calibration_error, reliability
 from bagwise.learners import make_learner
-from bagwise.learners._refiner.lessons import Lessons, find_families, surprises
+from bagwise.learners._refiner import witnesses
+from bagwise.learners._refiner.claims import learn_claims, shared_out
+from bagwise.learners._refiner.lessons import Lessons, find_families, kinship, surprises
 from bagwise.learners._refiner.ridge import learn_ridge
+from bagwise.solvers.blocks import shared_among
 
 BAGS, LABELS, TRUTH = planted_bags(120)
 NEW_BAGS, NEW_LABELS, NEW_TRUTH = planted_bags(120, seed=1)
@@ -125,6 +129,47 @@ def test_a_few_marked_instances_part_two_tags_that_always_come_together():
     model = Refiner().fit(bags, labels, levels=[Level(list(marked[:, None]), truth[marked])])
     scores, witness = np.vstack(model.instance_scores(NEW_BAGS)), NEW_TRUTH[:, :2].any(axis=1)
     assert np.mean(scores[witness].argmax(axis=1) == NEW_TRUTH[witness].argmax(axis=1)) > 0.95
+
+
+def test_a_tag_that_fills_its_bags_wins_back_instances_from_its_companion():
+    odds = np.tile([[2.0, -3], [0.0, -0.5], [-0.5, 0.0], [0.1, -0.1]], (20, 1))
+    both = np.ones(odds.shape, bool)
+    claims = learn_claims(odds - 1, both)
+    assert claims[1] > claims[0]
+    assert shared_out(odds - 1, claims, both)[:4].argmax(axis=1).tolist() == [0, 1, 1, 1]
+
+
+def test_sharing_out_with_equal_claims_is_the_softmaxs_posterior():
+    weights = np.random.default_rng(0).lognormal(size=(50, 4))  # the last is that of no tag
+    odds = logit(weights[:, :3] / weights.sum(axis=1, keepdims=True))
+    posterior = expit(shared_out(odds, np.ones(3), np.array([True, False, True])))
+    left = weights * [1, 0, 1, 1]
+    assert posterior == pytest.approx(left[:, :3] / left.sum(axis=1, keepdims=True))
+
+
+def test_neither_bag_size_nor_a_few_bags_make_tags_kin():
+    def strongest(labels, sizes):
+        return kinship(Lessons(labels * 1.0, np.arange(len(labels))), sizes)[0].max()
+
+    rng, sizes = np.random.default_rng(0), np.tile([1, 30], 500)
+    by_size = rng.random((1000, 6)) < 1 - 0.95 ** sizes[:, None]
+    assert strongest(by_size, sizes) < 1.3 < 4 < strongest(by_size, np.ones(1000))
+    assert strongest(rng.random((8, 6)) < 0.5, np.ones(8)) < 2
+
+
+def test_threads_change_no_bit_of_a_fit():
+    bags, labels, _ = planted_bags(700)
+    scores = []
+    for workers in (1, 3):
+        with shared_among(workers):
+            scores.append(Refiner(n_landmarks=64).fit(bags, labels).decision_function(bags))
+    assert np.array_equal(*scores)
+
+
+def test_ample_evidence_chooses_the_penalty_on_one_fold_and_still_holds_all_out(monkeypatch):
+    monkeypatch.setattr(witnesses, "_AMPLE_EVIDENCE", 0)
+    model = Refiner(context=False, competition=False).fit(BAGS, LABELS)
+    assert auc(LABELS[model.held_out_rows_], model.held_out_).min() > 0.97
 
 
 def test_touching_instances_inform_each_other():

@@ -13,8 +13,8 @@ from typing import Any, Self
 import numpy as np
 
 from bagwise.bags import Array
-from bagwise.collection.output import file_digest, writing_in
-from bagwise.files import atomic
+from bagwise.collection.output import writing_in
+from bagwise.files import atomic, file_digest
 from bagwise.parallel import parallel_map
 from bagwise.settings import Settings
 
@@ -75,7 +75,7 @@ def content_digests(
             current[stamp] = found
         return found
 
-    digests = list(parallel_map(digest, names, workers=workers, label="Checking", prefer="threads"))
+    digests = list(parallel_map(digest, names, workers=workers, label="Checking"))
     if current != known:
         with writing_in(root, "--cache"), atomic(memo) as draft:
             draft.write_text(json.dumps(current))

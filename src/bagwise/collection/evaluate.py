@@ -52,7 +52,6 @@ def evaluate(
             [(entry, split) for entry in entries for split in splits],
             workers=workers,
             label="Cross-validating",
-            prefer="threads",
         )
         per_tag = per_tag_table(outcomes)
         if per_tag.empty:

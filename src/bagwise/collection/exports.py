@@ -87,7 +87,7 @@ def write_masks(
                 mask.save(_place(folder / "masks", f"{photo}/{names[tag]}.png"), compress_level=1)
 
     files = range(len(collection.entries))
-    list(parallel_map(write, files, workers=workers, label="Writing masks", prefer="threads"))
+    list(parallel_map(write, files, workers=workers, label="Writing masks"))
 
 
 def _spans(

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from rich.console import Console
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
-from bagwise.bags import Array
+from bagwise.bags import Array, has_both_classes
 from bagwise.collection.model import Model
 from bagwise.collection.training import Training
 from bagwise.collection.verdicts import TagTrust
@@ -19,6 +18,7 @@ from bagwise.evaluation.bag_protocol import BagProtocol, draw_splits
 from bagwise.evaluation.metrics import auc
 from bagwise.learners.base import BagLearner
 from bagwise.parallel import parallel_map
+from bagwise.solvers.blocks import shared_among
 
 TRUST_FOLDS = 3
 _ENOUGH_TO_TUNE_ON = 200  # rarer-class labels; with fewer, tuning flatters the folds that it used
@@ -47,7 +47,7 @@ def fit_with_trust(
     learner: BagLearner, training: Training, n_files: int, *, workers: int
 ) -> Fitted:
     more = {"levels": training.levels, "groups": training.groups}
-    with threadpool_limits(1), Console(stderr=True).status("Learning"):
+    with shared_among(workers), Console(stderr=True).status("Learning"):
         model = Model.fit(learner, training.bags, training.labels, **more)
     held = _from_tuning(model.learner, training) or _from_refitting(learner, training, workers)
 
@@ -97,7 +97,7 @@ def _from_refitting(learner: BagLearner, training: Training, workers: int) -> _H
     n_folds = min(TRUST_FOLDS, len(set(corpus.groups)))
     folds = list(draw_splits(corpus, BagProtocol(folds=n_folds), "")) if n_folds > 1 else []
     score = partial(_score_held_out, learner, corpus)
-    scores = parallel_map(score, folds, workers=workers, label="Testing", prefer="threads")
+    scores = parallel_map(score, folds, workers=workers, label="Testing")
     probabilities = np.full(corpus.labels.shape, np.nan)
     for is_test, of_fold in zip(folds, scores, strict=True):
         probabilities[is_test] = expit(of_fold)
@@ -107,7 +107,7 @@ def _from_refitting(learner: BagLearner, training: Training, workers: int) -> _H
 def _score_held_out(learner: BagLearner, corpus: Corpus, is_test: Array) -> Array:
     """NaN for a tag that the other folds could not teach."""
     labels = corpus.labels[~is_test]
-    is_learnable = (labels == 1).any(axis=0) & (labels == 0).any(axis=0)
+    is_learnable = has_both_classes(labels)
     scores = np.full((is_test.sum(), len(is_learnable)), np.nan)
     if is_learnable.any():
         bags, groups = corpus.bags[~is_test], corpus.groups[~is_test]

@@ -79,7 +79,7 @@ def describe_media(
     }
     if missing := [digest for digest in paths if digest not in found]:
         work = partial(_describe, _describer(settings), cache, paths)
-        results = parallel_map(work, missing, workers=workers, label="Reading", prefer="threads")
+        results = parallel_map(work, missing, workers=workers, label="Reading")
         found.update(zip(missing, results, strict=True))
 
     skipped, kept = list(listing.skipped), []

@@ -11,7 +11,7 @@ from bagwise.audio.settings import AudioSettings
 from bagwise.bags import Array, Bags, BagsLike
 from bagwise.collection.verdicts import TagTrust
 from bagwise.image.settings import ImageSettings
-from bagwise.learners.base import BagLearner
+from bagwise.learners.base import Assessment, BagLearner
 from bagwise.learners.scaler import BagScaler
 
 
@@ -65,3 +65,6 @@ class Model:
 
     def instance_proba(self, bags: BagsLike, y: ArrayLike | None = None) -> list[Array]:
         return self.learner.instance_proba(self.scale(bags), y)
+
+    def assess(self, bags: BagsLike, y: ArrayLike | None = None) -> Assessment:
+        return self.learner.assess(self.scale(bags), y)

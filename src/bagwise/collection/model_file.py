@@ -27,7 +27,7 @@ from bagwise.learners import find_learner, learner_names
 from bagwise.learners.base import BagLearner
 from bagwise.learners.scaler import BagScaler
 
-FORMAT = 1
+FORMAT = 2
 _HEADER = "model.json"
 _SETTINGS: dict[str, Any] = {"audio": AudioSettings, "images": ImageSettings}
 
@@ -117,6 +117,8 @@ def _read(archive: zipfile.ZipFile) -> Model:
         feature_names=[str(name) for name in header["feature_names"]],
         trust=[TagTrust.checked(**each) for each in header["trust"]],
     )
+    if header["format"] == 1 and header["learner"]["name"] == "refiner":
+        vars(model.learner)["claims_"] = np.empty(0)
     if header["kind"] == "features":
         return model
     settings = _SETTINGS[header["kind"]].parse(header["settings"], where="settings")

@@ -6,7 +6,6 @@ known for what it is.
 """
 
 import errno
-import hashlib
 import json
 import shutil
 import signal
@@ -18,18 +17,13 @@ from pathlib import Path, PurePosixPath
 from filelock import FileLock, Timeout
 
 from bagwise.errors import BagwiseError
-from bagwise.files import atomic
+from bagwise.files import atomic, file_digest
 
 _STATE = ".bagwise"
 _MANIFEST = f"{_STATE}/written.json"
 
 Manifest = dict[str, list[str]]
 """Each file's digest; and, while a run is moving it, the digest or the absence before it."""
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def written_in(folder: Path) -> Manifest:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from bagwise.bags import Array
 from bagwise.collection.contents import Collection, scratch_array
@@ -57,24 +56,14 @@ def score_collection(
     given = None if labels is None else labels_for_learner(collection, labels)
 
     def score(files: Array) -> None:
-        bags, rows = model.scale(collection.store.load(files)), collection.live_rows(files)
-        instances[rows] = _stacked(model.learner.instance_proba(bags))
-        of_files[files] = _stacked([expit(model.learner.decision_function(bags))])
-        if refined is not None and given is not None:
-            posterior = instances[rows]
-            if not np.isnan(given[files]).all():
-                posterior = _stacked(model.learner.instance_proba(bags, given[files]))
-            is_possible = given[collection.layout.bag_of[rows]] != 0
-            refined[rows] = np.maximum(posterior, _LEAST * is_possible)
+        bags, rows = collection.store.load(files), collection.live_rows(files)
+        told = None if given is None else given[files]
+        of_files[files], instances[rows], posterior = model.assess(bags, told)
+        if refined is not None and told is not None:
+            refined[rows] = np.maximum(posterior, _LEAST * (told != 0)[bags.bag_of])
 
     batches = [files for files in collection.batches() if len(files)]
-    list(parallel_map(score, batches, workers=workers, label="Scoring", prefer="threads"))
+    list(parallel_map(score, batches, workers=workers, label="Scoring"))
     if refined is not None and labels is not None:
         condition_on_levels(refined, collection, labels)
     return Scores(instances, of_files, refined, None if labels is None else labels.files)
-
-
-def _stacked(arrays: list[Array]) -> Array:
-    """With a column a tag, also for a model whose y was 1-D."""
-    joined = np.concatenate(arrays)
-    return joined.reshape(len(joined), -1)

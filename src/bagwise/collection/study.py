@@ -6,8 +6,8 @@ from pathlib import Path
 from bagwise.audio.settings import AudioSettings
 from bagwise.collection.cache import content_digests
 from bagwise.collection.opening import list_tagged, open_tagged
-from bagwise.collection.output import file_digest
 from bagwise.datasets.corpus import Corpus
+from bagwise.files import file_digest
 from bagwise.image.settings import ImageSettings
 
 

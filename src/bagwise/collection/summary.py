@@ -12,7 +12,7 @@ from bagwise.collection.matching import Unmatched
 from bagwise.collection.model import Model
 from bagwise.collection.training import Training
 from bagwise.collection.verdicts import LEAST_BAGS, TOO_LITTLE
-from bagwise.errors import printable
+from bagwise.errors import ConstantTagWarning, printable
 from bagwise.readers.feature_table import FeatureTable
 
 _EXAMPLES = 5
@@ -94,7 +94,7 @@ def warnings_as_lines() -> Iterator[list[str]]:
     """Collect each distinct warning, to be shown as a sentence and not as a place in the code."""
     lines: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("ignore", "On no bag or on every bag")  # the trust table says so
+        warnings.simplefilter("ignore", ConstantTagWarning)  # the trust table says so
         yield lines
     lines += _examples(sorted({f"Warning: {each.message}" for each in caught}), indent="")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bagwise.bags import Array, Bags, Level
+from bagwise.bags import Array, Bags, Level, has_both_classes
 from bagwise.collection.contents import Collection
 from bagwise.collection.groups import group_files
 from bagwise.collection.labels import Labels, is_known
@@ -121,7 +121,7 @@ def _check_learnable(labels: Array, tags: Sequence[str]) -> None:
     is_ever_present = (labels == 1).any(axis=0)
     if not is_ever_present.any():
         raise BagwiseError("No file that could be read has a tag. Fill in the sheet's tags column.")
-    if not (is_ever_present & (labels == 0).any(axis=0)).any():
+    if not has_both_classes(labels).any():
         raise BagwiseError(
             f"Nothing is known to lack {tags[is_ever_present.argmax()]!r}, or any other tag, so "
             "there is nothing to tell it from. Add whole files that have other tags, or list the "

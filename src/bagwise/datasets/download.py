@@ -14,7 +14,7 @@ import requests
 
 from bagwise.datasets.source import Download, Source, content_digest, member_files
 from bagwise.errors import BagwiseError
-from bagwise.files import atomic
+from bagwise.files import atomic, file_digest
 
 MIRROR = "BAGWISE_MIRROR"
 _ARCHIVES = ("*.zip", "*.tar.gz", "*.tar.xz")
@@ -44,7 +44,7 @@ def fetch(source: Source, target: Path, *, stall_seconds: float = 30) -> None:
         origin = mirrored(source) or ", ".join(download.url for download in source.downloads)
         for download in source.downloads if mirrored(source) else ():
             copy = folder / download.name
-            if copy.is_file() and download.sha256 not in (None, pooch.file_hash(str(copy))):
+            if copy.is_file() and download.sha256 not in (None, file_digest(copy)):
                 raise _unavailable(source, f"{copy} differs from the published file")
         unpacked = draft.with_name("unpacked")
         try:

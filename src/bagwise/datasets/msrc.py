@@ -1,10 +1,10 @@
 """MSRC v2: photos with a class for each pixel, from which the images' tags are taken."""
 
-import hashlib
 from pathlib import Path
 
 from bagwise.datasets.photos import Photos, masked_photos
 from bagwise.datasets.source import Download, Source, member_files
+from bagwise.files import file_digest
 from bagwise.settings import Settings
 
 KIND = "images"
@@ -60,9 +60,6 @@ class Options(Settings):
 def read(folder: Path, options: Options) -> Photos:
     paths = member_files(folder, SOURCE.members[:1])
     masks = [folder / "GroundTruth" / f"{path.stem}_GT.bmp" for path in paths]
-    first_copy: dict[bytes, str] = {}
-    groups = [
-        first_copy.setdefault(hashlib.sha256(path.read_bytes()).digest(), path.stem)
-        for path in paths
-    ]
+    first_copy: dict[str, str] = {}
+    groups = [first_copy.setdefault(file_digest(path), path.stem) for path in paths]
     return masked_photos(paths, masks, COLOURS, groups)

@@ -65,7 +65,7 @@ def segment_photos(photos: Photos, settings: SegmentSettings, *, workers: int) -
     def cut(path: Path) -> Array:
         return segment_lab(to_lab(read_image(path)), settings)
 
-    maps = parallel_map(cut, photos.paths, workers=workers, label="Segmenting", prefer="threads")
+    maps = parallel_map(cut, photos.paths, workers=workers, label="Segmenting")
     return list(maps)
 
 
@@ -84,9 +84,7 @@ def describe_photos(
         return region_features(rgb, to_lab(rgb), photo[1], settings, vocabulary)
 
     pairs = list(zip(photos.paths, region_maps, strict=True))
-    features = list(
-        parallel_map(describe, pairs, workers=workers, label="Describing", prefer="threads")
-    )
+    features = list(parallel_map(describe, pairs, workers=workers, label="Describing"))
     bags = Bags.from_sizes(np.concatenate(features), [len(bag) for bag in features])
     touching = [neighbours(regions) + bags.offsets[at] for at, regions in enumerate(region_maps)]
     pixels = true_pixels(photos, region_maps)

@@ -60,7 +60,6 @@ def describe_recordings(recordings: Recordings, settings: AudioSettings, *, work
         [file.path for file in recordings.files],
         workers=workers,
         label="Describing audio",
-        prefer="threads",
     )
     clips, features = [], []
     for file, audio in zip(recordings.files, described, strict=True):

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bagwise.files import file_digest
+
 
 @dataclass(frozen=True)
 class Download:
@@ -44,7 +46,5 @@ def content_digest(root: Path, members: Sequence[str]) -> str:
     """SHA-256 over the members' paths and contents, which no repacking changes."""
     digest = hashlib.sha256()
     for path in member_files(root, members):
-        with path.open("rb") as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()
-        digest.update(f"{path.relative_to(root).as_posix()}\t{content}\n".encode())
+        digest.update(f"{path.relative_to(root).as_posix()}\t{file_digest(path)}\n".encode())
     return digest.hexdigest()

@@ -8,8 +8,9 @@ import warnings
 
 import numpy as np
 
-from bagwise.bags import Array, Bags
+from bagwise.bags import Array, Bags, has_both_classes
 from bagwise.datasets.corpus import Corpus
+from bagwise.errors import ConstantTagWarning
 from bagwise.evaluation import metrics
 from bagwise.evaluation.entry import Entry
 from bagwise.evaluation.outcome import ALL_TAGS, Outcome
@@ -42,19 +43,13 @@ def draw_splits(corpus: Corpus, protocol: BagProtocol, study: str) -> Array:
     return _held_out(corpus.groups, protocol.folds, protocol.test_share, seed)
 
 
-def cross_validate(corpus: Corpus, entry: Entry, protocol: BagProtocol) -> list[Outcome]:
-    """Every fold's outcome, for callers outside the pipeline."""
-    splits = draw_splits(corpus, protocol, "")
-    return [run_fold(corpus, entry, protocol, fold, test) for fold, test in enumerate(splits)]
-
-
 def run_fold(
     corpus: Corpus, entry: Entry, protocol: BagProtocol, fold: int, is_test: Array
 ) -> Outcome:
     """Fit on the fold's training bags and score what the corpus has the truth for."""
     outcome = Outcome(learner=entry.name, granularity="bag", fold=fold)
     labels, groups = corpus.labels[~is_test], corpus.groups[~is_test]
-    if not _is_learnable(labels) or not is_test.any():
+    if not has_both_classes(labels).any() or not is_test.any():
         return outcome
 
     start = time.process_time()
@@ -106,7 +101,7 @@ def _validation_aucs(entry: Entry, bags: Bags, labels: Array, groups: Array, inn
     """The mean validation AUC at each point of the grid, which is walked with warm starts."""
     totals, count = np.zeros(len(entry.grid)), 0
     for is_held in inner:
-        if not (_is_learnable(labels[~is_held]) and _is_learnable(labels[is_held])):
+        if not all(has_both_classes(labels[side]).any() for side in (~is_held, is_held)):
             continue
         train, validation = _scaled(entry, bags, is_held)
         model = entry.build(**({"warm_start": True} if entry.takes("warm_start") else {}))
@@ -119,11 +114,7 @@ def _validation_aucs(entry: Entry, bags: Bags, labels: Array, groups: Array, inn
     return totals / max(count, 1)
 
 
-def _is_learnable(labels: Array) -> bool:
-    return bool(((labels == 1).any(axis=0) & (labels == 0).any(axis=0)).any())
-
-
 def _fit(model: BagLearner, bags: Bags, labels: Array, groups: Array) -> BagLearner:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "On no bag or on every bag")  # usual for rare tags
+    # A rare tag is often on none of a fold's bags.
+    with warnings.catch_warnings(action="ignore", category=ConstantTagWarning):
         return model.fit(bags, labels, groups=groups)

@@ -5,7 +5,6 @@ the `cheat` control trains on them.
 """
 
 import time
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,7 @@ import numpy as np
 from pydantic import Field
 from scipy.special import expit
 
-from bagwise.bags import Array, Bags, Level
+from bagwise.bags import Array, Bags, Level, has_both_classes
 from bagwise.datasets.corpus import Corpus
 from bagwise.errors import BagwiseError
 from bagwise.evaluation import metrics
@@ -180,7 +179,7 @@ class Contestant:
             return
         if self.entry.train_on == "all":
             labels = fold.labels(fold.training_bags, tags)
-            if (learnable := np.ptp(labels, axis=0) > 0).any():
+            if (learnable := has_both_classes(labels)).any():
                 yield tags[learnable], fold.training_bags
             return
         for tag in tags.tolist():
@@ -192,14 +191,12 @@ class Contestant:
             drawn = fold.balanced_draw(clips_of(bags), tags[0], bags.n_instances, "cheat")
             bags = Bags.singletons(bags.instances[drawn])
         track_of = self.corpus.bags.bag_of[clips_of(bags)]
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "On no bag or on every bag")
-            return self.entry.build(**self.kernel).fit(
-                self.described(bags),
-                fold.labels(bags, tags),
-                levels=self._known_tracks(fold, tags, track_of),
-                groups=self.corpus.groups[track_of[bags.offsets[:-1]]],
-            )
+        return self.entry.build(**self.kernel).fit(
+            self.described(bags),
+            fold.labels(bags, tags),
+            levels=self._known_tracks(fold, tags, track_of),
+            groups=self.corpus.groups[track_of[bags.offsets[:-1]]],
+        )
 
     def _known_tracks(self, fold: Fold, tags: Array, track_of: Array) -> list[Level]:
         if self.entry.track_share is None:

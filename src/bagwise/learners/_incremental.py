@@ -1,6 +1,6 @@
 """What the learners that can take their data a batch at a time share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from bagwise.learners.base import BagLearner
 
 Part = TypeVar("Part")
 
-_SCORED_AT_ONCE = 8192  # instances
+SCORED_AT_ONCE = 8192  # instances; it bounds the memory that scoring takes
 
 
 class IncrementalLearner(BagLearner):
@@ -68,12 +68,3 @@ class IncrementalLearner(BagLearner):
 def batch_size(bags: Bags, width: int, at_once: int, a_batch: int) -> int:
     """Instances to read at a time, if each takes `width` values: all, if they fit `at_once`."""
     return bags.n_instances if bags.n_instances * width <= at_once else a_batch // width + 1
-
-
-def in_runs(score: Callable[[Bags], Array], bags: Bags) -> Array:
-    """`score(bags)`, computed for a few bags at a time so that its working memory is bounded."""
-    starts = np.flatnonzero(np.diff(bags.offsets[:-1] // _SCORED_AT_ONCE, prepend=-1))
-    if len(starts) == 1:
-        return score(bags)
-    stops = [*starts[1:], len(bags)]
-    return np.concatenate([score(bags[a:b]) for a, b in zip(starts, stops, strict=True)])

@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bagwise.bags import Array, Bags
-from bagwise.errors import BagwiseError
-from bagwise.jit import compiled
 from bagwise.learners.base import BagLearner
 from bagwise.settings import Gamma
 from bagwise.solvers.kernels import rbf, resolve_gamma, row_blocks
@@ -24,12 +22,8 @@ class KernelLearner(BagLearner):
     gamma: Gamma
     kernel: Kernel
 
-    def _choose_kernel(self, instances: Array, n_points: int) -> None:
-        if n_points > MAX_INSTANCES:
-            raise BagwiseError(
-                f"{type(self).__name__} takes at most {MAX_INSTANCES:,} instances, and these bags "
-                f"amount to {n_points:,}. Use Refiner, whose cost is linear in their number."
-            )
+    def _choose_kernel(self, instances: Array) -> None:
+        self._refuse_above(MAX_INSTANCES, len(instances), "instances")
         self.gamma_ = resolve_gamma(self.gamma, instances)
 
     def similarity(self, a: Array, b: Array, dtype: DTypeLike = np.float64) -> Array:
@@ -40,7 +34,7 @@ class KernelLearner(BagLearner):
 
     def _gram(self, bags: Bags) -> Array:
         """The training instances' kernel, which all tags share."""
-        self._choose_kernel(bags.instances, bags.n_instances)
+        self._choose_kernel(bags.instances)
         return self.similarity(bags.instances, bags.instances, np.float32)
 
     def _keep(self, instances: Array, weights: list[Array], biases: list[float]) -> None:
@@ -59,18 +53,3 @@ class KernelLearner(BagLearner):
 def bag_signs(labels: Array) -> Array:
     """(n_tags, n_bags): +1 present, -1 absent, 0 unknown."""
     return np.nan_to_num(2 * labels.T - 1)
-
-
-def best_rows(bags: Bags, scores: Array) -> Array:
-    """The row of each bag's best-scoring instance; the first, if several tie."""
-    return _best_rows(bags.offsets, scores)
-
-
-@compiled
-def _best_rows(offsets: Array, scores: Array) -> Array:
-    best = offsets[:-1].copy()
-    for bag in range(len(best)):
-        for row in range(offsets[bag] + 1, offsets[bag + 1]):
-            if scores[row] > scores[best[bag]]:
-                best[bag] = row
-    return best

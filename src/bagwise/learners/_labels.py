@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bagwise.bags import Array
-from bagwise.errors import BagwiseError
+from bagwise.bags import Array, has_both_classes
+from bagwise.errors import BagwiseError, ConstantTagWarning
 
 _MANY = 1 << 24  # labels; past it, they would take more memory than a batch of instances
 
@@ -60,14 +60,13 @@ def encode(y: Any, n_bags: int, classes: Array | None) -> Array:
 
 def learnable_tags(labels: Array, names: Any) -> Array:
     """Which tags are present on one bag and absent on another. It warns about the others."""
-    learnable = (labels == 1).any(axis=0) & (labels == 0).any(axis=0)
+    learnable = has_both_classes(labels)
     if not learnable.any():
         raise BagwiseError("Each tag is on no bag or on every bag. Learning needs both classes.")
     if not learnable.all():
         listed = ", ".join(f"tag {name!r}" for name in np.asarray(names)[~learnable].tolist())
-        warnings.warn(
-            f"On no bag or on every bag, so scored as a constant: {listed}.", stacklevel=4
-        )
+        message = f"On no bag or on every bag, so scored as a constant: {listed}."
+        warnings.warn(message, ConstantTagWarning, stacklevel=4)
     return learnable
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bagwise.bags import Array, Bags
-from bagwise.learners._whole_bags import WholeBagLearner, batches, refuse_above
+from bagwise.learners._whole_bags import WholeBagLearner, batches
 from bagwise.solvers.bag_pairs import hausdorff, hausdorff_without_each
 from bagwise.solvers.medoids import k_medoids
 
@@ -19,8 +19,8 @@ class MedoidLearner(WholeBagLearner):
 
     def _fit_distances(self, bags: Bags) -> Array:
         """Choose the medoids, and return the training bags' vectors."""
-        refuse_above(MAX_BAGS, len(bags), "bags", self)
-        refuse_above(MAX_INSTANCES, bags.n_instances, "instances", self)
+        self._refuse_above(MAX_BAGS, len(bags), "bags")
+        self._refuse_above(MAX_INSTANCES, bags.n_instances, "instances")
         k = min(max(2, round(self.medoid_share * len(bags))), self.max_medoids)
         medoids, distances = self._reused("medoids", bags, k, lambda: _cluster(bags, k))
         self.medoid_instances_, self.medoid_offsets_ = medoids.instances, medoids.offsets

@@ -6,9 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bagwise.bags import Array, Bags
-from bagwise.errors import BagwiseError
 from bagwise.learners.base import BagLearner
-from bagwise.solvers.bag_pairs import runs
 
 Kept = TypeVar("Kept")
 
@@ -39,12 +37,4 @@ class WholeBagLearner(BagLearner):
 
 
 def batches(bags: Bags) -> Iterator[Bags]:
-    return (batch for _, batch in runs(bags, _SCORED_AT_ONCE))
-
-
-def refuse_above(limit: int, count: int, what: str, learner: BagLearner) -> None:
-    if count > limit:
-        raise BagwiseError(
-            f"{type(learner).__name__} takes at most {limit:,} {what}, and was given {count:,}. "
-            "Use Refiner or DMIML, whose cost grows only in proportion to the instances."
-        )
+    return (batch for _, batch in bags.runs(_SCORED_AT_ONCE))

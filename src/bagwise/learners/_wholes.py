@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from bagwise.bags import Array, Bags, Level
+from bagwise.bags import Array, Bags, Level, distinct_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +66,7 @@ class Wholes:
 
     def _loaded(self) -> "Wholes":
         used, place_of = np.unique(self.rows.instances, return_inverse=True)
-        table = np.asarray(self.instances)[used]
-        seen: dict[bytes, int] = {}
-        row_of = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in table])
-        if len(seen) < len(table):
-            table = table[np.unique(row_of, return_index=True)[1]]
+        table, row_of = distinct_rows(np.asarray(self.instances)[used])
         rows = self.rows.with_instances(row_of[place_of])
         return Wholes(table, rows, self.labels.astype(float), self.numbers)
 

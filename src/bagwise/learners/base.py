@@ -3,7 +3,16 @@
 import dataclasses
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, ClassVar, Literal, Self, TypeVar, dataclass_transform, get_type_hints
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeVar,
+    dataclass_transform,
+    get_type_hints,
+)
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,6 +50,14 @@ def _validator(cls: type) -> type[Settings]:
     types = get_type_hints(cls, include_extras=True)
     fields: Any = {each.name: (types[each.name], each.default) for each in dataclasses.fields(cls)}
     return create_model(cls.__name__, __base__=Settings, **fields)
+
+
+class Assessment(NamedTuple):
+    """Probabilities with a column for each tag, and a row for each bag or each instance."""
+
+    bags: Array
+    instances: Array
+    refined: Array
 
 
 class BagLearner(ClassifierMixin, BaseEstimator):
@@ -108,22 +125,28 @@ class BagLearner(ClassifierMixin, BaseEstimator):
         if self.probabilistic:
             return self.instance_proba(bags, y)
         bags = self._checked(bags)
-        scores = self._all_tags(self._score_instances(bags))
-        if y is not None:
-            labels = self._encode(y, len(bags))
-            scores = self._given_present(bags, scores, labels == 1)
-            scores = np.where((labels == 0)[bags.bag_of], np.minimum(scores, -1), scores)
+        labels = self._encode(y, len(bags))
+        scores = self._refined(bags, self._score_knowing(bags, labels[:, self.learnt_]), labels)
+        scores = np.where((labels == 0)[bags.bag_of], np.minimum(scores, -1), scores)
         return bags.split(self._as_y(scores))
 
     def instance_proba(self, bags: BagsLike, y: ArrayLike | None = None) -> list[Array]:
         """As `instance_scores`, but between 0 and 1 for every learner, and 0 for an absent tag."""
         bags = self._checked(bags)
-        scores = self._all_tags(self._score_instances(bags))
-        if y is not None:
-            labels = self._encode(y, len(bags))
-            scores = self._given_present(bags, scores, labels == 1)
-            scores[(labels == 0)[bags.bag_of]] = -np.inf
-        return bags.split(self._as_y(expit(scores)))
+        labels = self._encode(y, len(bags))
+        scores = self._score_knowing(bags, labels[:, self.learnt_])
+        return bags.split(self._as_y(self._posterior(bags, scores, labels)))
+
+    def assess(self, bags: BagsLike, y: ArrayLike | None = None) -> Assessment:
+        """The probabilities of bags and of instances, without and with `y`, in one pass."""
+        bags = self._checked(bags)
+        labels = self._encode(y, len(bags))
+        of_bags, alone, informed = self._score_together(bags, labels[:, self.learnt_])
+        return Assessment(
+            expit(self._all_tags(of_bags)),
+            expit(self._all_tags(alone)),
+            self._posterior(bags, informed, labels),
+        )
 
     def _fit(self, bags: Bags, labels: Array) -> None:
         raise NotImplementedError
@@ -135,6 +158,22 @@ class BagLearner(ClassifierMixin, BaseEstimator):
     def _score_bags(self, bags: Bags) -> Array:
         """(n_bags, n_learnt_tags). By default a bag scores as its best instance."""
         return bags.max(self._score_instances(bags))
+
+    def _score_knowing(self, bags: Bags, labels: Array) -> Array:
+        """`_score_instances`, for a learner in which one known tag bears on another's scores."""
+        return self._score_instances(bags)
+
+    def _score_together(self, bags: Bags, labels: Array) -> tuple[Array, ...]:
+        """The scores of bags, instances and `_score_knowing`, whose work may be shared."""
+        scores = self._score_instances(bags)
+        return self._score_bags(bags), scores, scores
+
+    def _refined(self, bags: Bags, learnt_scores: Array, labels: Array) -> Array:
+        scores, present = self._all_tags(learnt_scores), labels == 1
+        return self._given_present(bags, scores, present) if present.any() else scores
+
+    def _posterior(self, bags: Bags, learnt_scores: Array, labels: Array) -> Array:
+        return expit(self._refined(bags, learnt_scores, labels)) * (labels != 0)[bags.bag_of]
 
     def _given_present(self, bags: Bags, scores: Array, present: Array) -> Array:
         """Instance scores, knowing which tags are `present` (n_bags, n_tags) on their bags."""
@@ -183,6 +222,13 @@ class BagLearner(ClassifierMixin, BaseEstimator):
             if isinstance(value, str) and getattr(parsed, name) != value:
                 raise BagwiseError(f"{type(self).__name__}.{name}: give {value} without quotes.")
 
+    def _refuse_above(self, limit: int, count: int, what: str) -> None:
+        if count > limit:
+            raise BagwiseError(
+                f"{type(self).__name__} takes at most {limit:,} {what}, and was given {count:,}. "
+                "Use Refiner or DMIML, whose cost grows only in proportion to the instances."
+            )
+
     def _checked(self, bags: BagsLike) -> Bags:
         check_is_fitted(self, "learnt_")
         bags = as_bags(bags)
@@ -193,7 +239,9 @@ class BagLearner(ClassifierMixin, BaseEstimator):
             )
         return bags
 
-    def _encode(self, y: ArrayLike, n_bags: int) -> Array:
+    def _encode(self, y: ArrayLike | None, n_bags: int) -> Array:
+        if y is None:
+            return np.broadcast_to(np.nan, (n_bags, len(self.learnt_)))
         labels = encode(y, n_bags, self.classes_ if self.single_tag_ else None)
         if labels.shape[1] != len(self.learnt_):
             raise BagwiseError(f"y has {labels.shape[1]} tags; the model has {len(self.learnt_)}.")

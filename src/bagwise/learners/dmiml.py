@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.bags import Array, Bags
-from bagwise.learners._incremental import IncrementalLearner, batch_size, in_runs
+from bagwise.learners._incremental import SCORED_AT_ONCE, IncrementalLearner, batch_size
 from bagwise.learners._wholes import Wholes
 from bagwise.learners.base import estimator
 from bagwise.settings import Count, NonNegative, Positive
@@ -93,7 +93,10 @@ class DMIML(IncrementalLearner):
         return bags.instances @ self.coef_[self.learnt_].T + self.intercept_[self.learnt_]
 
     def _score_bags(self, bags: Bags) -> Array:
-        return in_runs(lambda run: log_odds(run.sum(hazard(self._score_instances(run)))), bags)
+        hazards = [
+            run.sum(hazard(self._score_instances(run))) for _, run in bags.runs(SCORED_AT_ONCE)
+        ]
+        return log_odds(np.concatenate(hazards))
 
     def _given_present(self, bags: Bags, scores: Array, present: Array) -> Array:
         return np.where(present[bags.bag_of], given_present(bags, scores), scores)

@@ -3,7 +3,6 @@
 from scipy.special import logit
 
 from bagwise.bags import Array, Bags
-from bagwise.learners._whole_bags import refuse_above
 from bagwise.learners.base import BagLearner, estimator
 from bagwise.settings import Count, Positive, Seed
 from bagwise.solvers.contrastive import contrastive_divergence
@@ -40,8 +39,8 @@ class JointMIML(BagLearner):
 
     def _fit(self, bags: Bags, labels: Array) -> None:
         n_tags = labels.shape[1]
-        refuse_above(MAX_CELLS, bags.n_instances * n_tags, "instances times tags", self)
-        refuse_above(MAX_FEATURES, bags.n_features, "features", self)
+        self._refuse_above(MAX_CELLS, bags.n_instances * n_tags, "instances times tags")
+        self._refuse_above(MAX_FEATURES, bags.n_features, "features")
         self.coef_, self.intercept_, couplings = contrastive_divergence(
             bags, labels, self.alpha, float(self.agreement), self.n_steps, self.random_state
         )

@@ -8,11 +8,11 @@ from pydantic import Field
 
 from bagwise.bags import Array, Bags
 from bagwise.learners._kernel import bag_signs
-from bagwise.learners._whole_bags import WholeBagLearner, refuse_above
+from bagwise.learners._whole_bags import WholeBagLearner
 from bagwise.learners.base import estimator
 from bagwise.settings import Gamma, Positive
 from bagwise.solvers.bag_pairs import own_summed_kernel, summed_kernel
-from bagwise.solvers.kernels import resolve_gamma
+from bagwise.solvers.kernels import resolve_gamma, submatrix
 from bagwise.solvers.svm import solve_svm
 
 MAX_BAGS, MAX_INSTANCES, MAX_TAGS = 20_000, 100_000, 300
@@ -40,9 +40,9 @@ class MIKernelSVM(WholeBagLearner):
     warm_start: bool = False
 
     def _fit(self, bags: Bags, labels: Array) -> None:
-        refuse_above(MAX_BAGS, len(bags), "bags", self)
-        refuse_above(MAX_INSTANCES, bags.n_instances, "instances", self)
-        refuse_above(MAX_TAGS, labels.shape[1], "tags", self)
+        self._refuse_above(MAX_BAGS, len(bags), "bags")
+        self._refuse_above(MAX_INSTANCES, bags.n_instances, "instances")
+        self._refuse_above(MAX_TAGS, labels.shape[1], "tags")
         self.gamma_ = resolve_gamma(self.gamma, bags.instances)
         gram, norms = self._reused("gram", bags, self.gamma_, lambda: _gram(bags, self.gamma_))
         weights, self.intercept_ = _tournament(gram, bag_signs(labels), self.C, self.pair_share)
@@ -72,7 +72,7 @@ def _tournament(gram: Array, signs: Array, cost: float, pair_share: float) -> tu
         rows = np.flatnonzero(signs[pair[0]] * signs[pair[1]] < 0)
         sides = signs[pair[0], rows]
         if abs(sides.sum()) < len(rows):
-            machine = solve_svm(gram[np.ix_(rows, rows)], sides, cost)
+            machine = solve_svm(submatrix(gram, rows, rows), sides, cost)
             for tag, side in zip(pair, (1, -1), strict=True):
                 weights[tag, rows] += side * machine.weights
                 biases[tag] += side * machine.bias

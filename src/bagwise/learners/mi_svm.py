@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bagwise.bags import Array, Bags
-from bagwise.learners._kernel import Kernel, KernelLearner, bag_signs, best_rows
+from bagwise.learners._kernel import Kernel, KernelLearner, bag_signs
 from bagwise.learners.base import estimator
 from bagwise.settings import Count, Gamma, Positive
+from bagwise.solvers.pooling import best_rows
 from bagwise.solvers.svm import SVMSolution, solve_svm
 
 

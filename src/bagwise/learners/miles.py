@@ -8,8 +8,9 @@ from bagwise.bags import Array, Bags
 from bagwise.learners._kernel import Kernel, KernelLearner, bag_signs
 from bagwise.learners.base import estimator
 from bagwise.settings import Fraction, Gamma, Positive
-from bagwise.solvers.kernels import bag_maxima, row_blocks
+from bagwise.solvers.kernels import row_blocks
 from bagwise.solvers.lp import solve_l1_svm
+from bagwise.solvers.pooling import bag_maxima
 
 
 @estimator
@@ -38,7 +39,7 @@ class MILES(KernelLearner):
     }
 
     def _fit(self, bags: Bags, labels: Array) -> None:
-        self._choose_kernel(bags.instances, bags.n_instances)
+        self._choose_kernel(bags.instances)
         embedded = self._embed(bags, bags.instances, np.float32)
         tag_signs = bag_signs(labels)
         fits = [solve_l1_svm(embedded, signs, self._costs(signs)) for signs in tag_signs]

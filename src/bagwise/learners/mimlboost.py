@@ -6,7 +6,6 @@ from scipy.optimize import brentq
 from bagwise.bags import Array, Bags
 from bagwise.jit import vectorised
 from bagwise.learners._kernel import bag_signs
-from bagwise.learners._whole_bags import refuse_above
 from bagwise.learners.base import BagLearner, estimator
 from bagwise.settings import Count
 from bagwise.solvers.binning import binned
@@ -32,7 +31,7 @@ class MIMLBoost(BagLearner):
     scaling = "none"
 
     def _fit(self, bags: Bags, labels: Array) -> None:
-        refuse_above(MAX_INSTANCES, bags.n_instances, "instances", self)
+        self._refuse_above(MAX_INSTANCES, bags.n_instances, "instances")
         codes, edges = binned(bags.instances, _BINS)
         entries = _above_lowest_bin(codes, bags.bag_of.astype(np.uint32))
         signs = np.ascontiguousarray(bag_signs(labels).T)

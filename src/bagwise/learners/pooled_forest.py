@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import logit
 
 from bagwise.bags import Array, Bags
-from bagwise.jit import compiled
-from bagwise.learners._whole_bags import WholeBagLearner, refuse_above
+from bagwise.learners._whole_bags import WholeBagLearner
 from bagwise.learners.base import estimator
 from bagwise.settings import Count, Seed
 from bagwise.solvers.forest import Forest, average, grow_forest
+from bagwise.solvers.pooling import pooled
 
 MAX_BAGS = 100_000
 
@@ -30,7 +30,7 @@ class PooledForest(WholeBagLearner):
     probabilistic = True
 
     def _fit(self, bags: Bags, labels: Array) -> None:
-        refuse_above(MAX_BAGS, len(bags), "bags", self)
+        self._refuse_above(MAX_BAGS, len(bags), "bags")
         (
             self.roots_,
             self.features_,
@@ -51,24 +51,3 @@ class PooledForest(WholeBagLearner):
         frequency = self.present_.sum(axis=0) / (~self.unknown_).sum(axis=0)
         extra = 1 / len(self.roots_)
         return logit((present + extra * frequency) / (1 - unknown + extra))
-
-
-def pooled(bags: Bags) -> Array:
-    """(n_bags, 3 * n_features) in single precision, which hides the order of a bag's sum."""
-    pools = np.empty((len(bags), 3, bags.n_features), np.float32)
-    _pool(bags.instances, bags.offsets, pools)
-    return pools.reshape(len(bags), -1)
-
-
-@compiled
-def _pool(instances: Array, offsets: Array, pools: Array) -> None:
-    for bag in range(len(pools)):
-        rows, sums = instances[offsets[bag] : offsets[bag + 1]], np.zeros(instances.shape[1])
-        lowest, highest = pools[bag, 0], pools[bag, 2]
-        lowest[:], highest[:] = np.inf, -np.inf
-        for row in rows:
-            for at, value in enumerate(row):
-                sums[at] += value
-                lowest[at], highest[at] = min(lowest[at], value), max(highest[at], value)
-        for at, total in enumerate(sums):
-            pools[bag, 1, at] = total / len(rows)

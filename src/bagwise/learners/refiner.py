@@ -1,15 +1,15 @@
 """Refiner: the default learner, which needs no scaling and no tuning."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
 
 from bagwise.bags import Array, Bags
-from bagwise.learners._incremental import IncrementalLearner, batch_size, in_runs
+from bagwise.learners._incremental import SCORED_AT_ONCE, IncrementalLearner, batch_size
 from bagwise.learners._refiner.blend import Blend
-from bagwise.learners._refiner.committee import Committee, Sizes, Verdict, convene
+from bagwise.learners._refiner.committee import Committee, Sizes, convene
 from bagwise.learners._refiner.embedding import Embedding
 from bagwise.learners._refiner.lessons import find_families
 from bagwise.learners._refiner.ranks import Ranks
@@ -19,16 +19,13 @@ from bagwise.learners._wholes import Wholes
 from bagwise.learners.base import estimator
 from bagwise.settings import Count, Seed
 from bagwise.solvers.memory import Memory
-from bagwise.solvers.noisy_or import given_present
 
 _IDEAS = ("ranks", "relevance", "sharing", "competition", "context")
 _SINGLE_PARTS = {"ranks": Ranks, "embedding": Embedding, "sizes": Sizes, "blend": Blend}
 _LISTED_PARTS = {"witnesses": Witnesses, "memories": Memory, "ridges": Ridge}
 
-_VALUES_AT_ONCE, _VALUES_A_BATCH = (
-    100_000_000,
-    50_000_000,
-)  # instances times (landmarks + features + tags)
+# Counted as instances times (landmarks + features + tags).
+_VALUES_AT_ONCE, _VALUES_A_BATCH = 100_000_000, 40_000_000
 _TUNING_BAGS = 256  # the least in a first batch; if they are huge, there are fewer landmarks
 _LEAST_LANDMARKS = 64
 _EARLY_INSTANCES = 20_000
@@ -85,8 +82,8 @@ class Refiner(IncrementalLearner):
                 committee = self._convene(batch, families)
             self.n_bags_seen_ += len(batch)
             self._store(committee)
-            sample = batch.instances[:: 1 + len(batch.instances) // _PREVALENCE_SAMPLE]
-            self.prevalence_ = expit(committee.judge(Bags.singletons(sample)).bags).mean(axis=0)
+        sample = bags.instances[:: 1 + bags.n_instances // _PREVALENCE_SAMPLE]
+        self.prevalence_ = expit(self._score_bags(Bags.singletons(sample))).mean(axis=0)
 
     def _learn_more(self, bags: Bags, labels: Array) -> None:
         """The first batch fixes the features, so small early ones are kept, to start over from."""
@@ -116,24 +113,27 @@ class Refiner(IncrementalLearner):
         return committee
 
     def _score_bags(self, bags: Bags) -> Array:
-        return self._judged(bags, lambda committee, verdict, run: verdict.bags)
-
-    def _score_instances(self, bags: Bags) -> Array:
-        if self.context:
-            return self._judged(bags, Committee.in_context)
-        return self._judged(bags, lambda committee, verdict, run: verdict.instances)
-
-    def _given_present(self, bags: Bags, scores: Array, present: Array) -> Array:
-        raised = self._judged(bags, lambda _, verdict, run: given_present(run, verdict.instances))
-        scores = np.where(present[bags.bag_of], self._all_tags(raised), scores)
-        return super()._given_present(bags, scores, present)
-
-    def _judged(self, bags: Bags, read: Callable[[Committee, Verdict, Bags], Array]) -> Array:
         committee = self._committee()
-        return in_runs(lambda run: read(committee, committee.judge(run), run), bags)
+        return np.concatenate([committee.judge(run).bags for _, run in bags.runs(SCORED_AT_ONCE)])
+
+    def _score_knowing(self, bags: Bags, labels: Array) -> Array:
+        return np.concatenate([informed for _, _, informed in self._scored_runs(bags, labels)])
+
+    def _score_together(self, bags: Bags, labels: Array) -> tuple[Array, ...]:
+        return tuple(map(np.concatenate, zip(*self._scored_runs(bags, labels), strict=True)))
+
+    def _scored_runs(self, bags: Bags, labels: Array) -> Iterator[tuple[Array, Array, Array]]:
+        committee = self._committee()
+        for chosen, run in bags.runs(SCORED_AT_ONCE):
+            verdict, present = committee.judge(run), (labels[chosen] == 1)[run.bag_of]
+            informed = alone = committee.in_context(verdict, run)
+            if present.any():
+                informed = np.where(present, committee.knowing(verdict, run, labels[chosen]), alone)
+            yield verdict.bags, alone, informed
 
     def _store(self, committee: Committee) -> None:
         self._keep(**{name: getattr(committee, name) for name in _SINGLE_PARTS})
+        self.claims_ = committee.claims
         for name in _LISTED_PARTS:
             parts = getattr(committee, name)
             self._keep(**{f"{name}{at}": part for at, part in enumerate(parts)})
@@ -146,4 +146,4 @@ class Refiner(IncrementalLearner):
         for name, kind in _LISTED_PARTS.items():
             count = getattr(self, f"n_{name}_")
             parts[name] = [self._kept(f"{name}{at}", kind) for at in range(count)]
-        return Committee(**parts)
+        return Committee(**parts, claims=self.claims_)

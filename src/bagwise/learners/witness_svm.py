@@ -1,14 +1,15 @@
 """MI-SVM (Andrews, Tsochantaridis and Hofmann 2002): a positive bag is its best instance."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from bagwise.bags import Array, Bags
-from bagwise.learners._kernel import Kernel, KernelLearner, bag_signs, best_rows
+from bagwise.bags import Array, Bags, distinct_rows
+from bagwise.learners._kernel import MAX_INSTANCES, Kernel, KernelLearner, bag_signs
+from bagwise.learners._wholes import membership
 from bagwise.learners.base import estimator
 from bagwise.settings import Count, Gamma, Positive
 from bagwise.solvers.bag_svm import solve_bag_svm
-from bagwise.solvers.kernels import row_blocks
+from bagwise.solvers.kernels import resolve_gamma, row_blocks
+from bagwise.solvers.pooling import best_rows
 from bagwise.solvers.svm import TOLERANCE
 
 
@@ -34,19 +35,23 @@ class WitnessSVM(KernelLearner):
 
     def _fit(self, bags: Bags, labels: Array) -> None:
         # Quantised features repeat, and each distinct instance needs only one row of the kernel.
-        rows = np.ascontiguousarray(bags.instances).view(f"V{bags.instances[0].nbytes}").ravel()
-        _, firsts, point_of = np.unique(rows, return_index=True, return_inverse=True)
-        distinct = bags.instances[firsts]
-        self._choose_kernel(bags.instances, len(distinct) + len(bags))
-        gram = self._gram_with_means(distinct, bags, point_of)
-        fits = [self._fit_tag(gram, bags, point_of, signs) for signs in bag_signs(labels)]
+        distinct, point_of = distinct_rows(bags.instances)
+        is_several = bags.sizes > 1  # any other bag's mean is its instance
+        n_points = len(distinct) + int(is_several.sum())
+        self._refuse_above(MAX_INSTANCES, n_points, "instances and bags' means")
+        self.gamma_ = resolve_gamma(self.gamma, bags.instances)
+        points = bags.with_instances(point_of)
+        gram = self._gram_with_means(distinct, points[is_several])
+        mean_of = np.where(
+            is_several, len(distinct) + is_several.cumsum() - 1, points.max(point_of)
+        )
+        fits = [self._fit_tag(gram, points, mean_of, signs) for signs in bag_signs(labels)]
         self._keep(distinct, [weights for weights, _ in fits], [bias for _, bias in fits])
 
-    def _gram_with_means(self, distinct: Array, bags: Bags, point_of: Array) -> Array:
-        """The kernel among the distinct instances and, after them, the bags' means."""
+    def _gram_with_means(self, distinct: Array, bags: Bags) -> Array:
+        """The kernel among the distinct instances and, after them, the means of bags of rows."""
         n = len(distinct)
-        shares = (1 / bags.sizes[bags.bag_of]).astype(np.float32)
-        averaging = csr_array((shares, (bags.bag_of, point_of)), shape=(len(bags), n))
+        averaging = membership(bags, 1 / bags.sizes, n)
         gram = np.zeros((n + len(bags), n + len(bags)), np.float32)
         for block in row_blocks(n, n):
             gram[:n][block, :n] = self.similarity(distinct[block], distinct, np.float32)
@@ -56,13 +61,14 @@ class WitnessSVM(KernelLearner):
         return gram
 
     def _fit_tag(
-        self, gram: Array, bags: Bags, point_of: Array, signs: Array
+        self, gram: Array, bags: Bags, mean_of: Array, signs: Array
     ) -> tuple[Array, float]:
+        """`bags` hold rows of `gram`, and `mean_of` has the row of each one's mean."""
+        point_of, n_distinct = bags.instances, bags.instances.max() + 1
         positive, negative = np.flatnonzero(signs > 0), np.flatnonzero(signs < 0)
         counts = np.array([len(positive), len(negative)])
         costs = self.C * (counts.mean() / counts if self.balanced else np.ones(2))
-        n_distinct = len(gram) - len(bags)
-        points = np.concatenate([n_distinct + positive, point_of[bags.rows(negative)]])
+        points = np.concatenate([mean_of[positive], point_of[bags.rows(negative)]])
         offsets = np.cumsum(np.concatenate([[0], np.ones_like(positive), bags.sizes[negative]]))
         problem = (gram, points, offsets, np.repeat([1, -1], counts), np.repeat(costs, counts))
 

@@ -35,7 +35,7 @@ def photo_lines(content: PageContent, folder: Path, out: Path, workers: int) -> 
         line = partial(_line, content, draft, out / PREVIEWS)
         bags = range(len(content.names))
         label = "Writing the page"
-        return "\n".join(parallel_map(line, bags, workers=workers, label=label, prefer="threads"))
+        return "\n".join(parallel_map(line, bags, workers=workers, label=label))
 
 
 def _line(content: PageContent, draft: Path, earlier: Path, bag: int) -> str:

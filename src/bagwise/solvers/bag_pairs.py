@@ -1,12 +1,11 @@
 """Comparing every bag with every other, a block of instances at a time."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from bagwise.bags import Array, Bags
 from bagwise.jit import compiled, vectorised
-from bagwise.solvers.kernels import bag_maxima, rbf, row_blocks
+from bagwise.solvers.kernels import rbf, row_blocks
+from bagwise.solvers.pooling import bag_maxima
 
 _TILE = 768  # instances a side: large enough for GEMM, small enough for the cache
 
@@ -14,8 +13,8 @@ _TILE = 768  # instances a side: large enough for GEMM, small enough for the cac
 def hausdorff(a: Bags, b: Bags) -> Array:
     """(len(a), len(b)): how far an instance of either bag can be from all of the other's."""
     squares = np.empty((len(a), len(b)), np.float32)
-    for columns, right in runs(b, _TILE):
-        for rows, left in runs(a, _TILE, start=columns.start if a is b else 0):
+    for columns, right in b.runs(_TILE):
+        for rows, left in a.runs(_TILE, start=columns.start if a is b else 0):
             outward, nearest, _, _ = _nearest(left, right, runners_up=False)
             squares[rows, columns] = np.maximum(
                 bag_maxima(outward, left.offsets),
@@ -31,8 +30,8 @@ def hausdorff(a: Bags, b: Bags) -> Array:
 def hausdorff_without_each(a: Bags, b: Bags) -> Array:
     """(a.n_instances, len(b)): `hausdorff` once that instance has left its bag, if others stay."""
     squares = np.empty((a.n_instances, len(b)), np.float32)
-    for columns, right in runs(b, _TILE):
-        for rows, left in runs(a, _TILE):
+    for columns, right in b.runs(_TILE):
+        for rows, left in a.runs(_TILE):
             outward, nearest, second, which = _nearest(left, right, runners_up=True)
             inward = right.max(nearest.T).T[left.bag_of]
             second = np.where(np.isfinite(second), second, nearest)
@@ -53,8 +52,8 @@ def hausdorff_without_each(a: Bags, b: Bags) -> Array:
 def summed_kernel(a: Bags, b: Bags, gamma: float) -> Array:
     """(len(a), len(b)): the Gaussian kernel, summed over all pairs of two bags' instances."""
     sums = np.empty((len(a), len(b)), np.float32)
-    for columns, right in runs(b, _TILE):
-        for rows, left in runs(a, _TILE, start=columns.start if a is b else 0):
+    for columns, right in b.runs(_TILE):
+        for rows, left in a.runs(_TILE, start=columns.start if a is b else 0):
             by_instance = np.zeros((len(left), right.n_instances))
             for block in row_blocks(left.n_instances, right.n_instances):
                 kernel = rbf(left.instances[block], right.instances, gamma, np.float32)
@@ -72,16 +71,6 @@ def own_summed_kernel(bags: Bags, gamma: float) -> Array:
         bag = bags.instances[bags.offsets[index] : bags.offsets[index + 1]]
         sums[index] = sum(rbf(bag[rows], bag, gamma).sum() for rows in row_blocks(*[len(bag)] * 2))
     return sums
-
-
-def runs(bags: Bags, n_instances: int, start: int = 0) -> Iterator[tuple[slice, Bags]]:
-    """Consecutive bags from `start` on, as many at a time as hold `n_instances`, or one."""
-    while start < len(bags):
-        first = bags.offsets[start]
-        stop = max(start + 1, int(np.searchsorted(bags.offsets, first + n_instances, "right")) - 1)
-        offsets = bags.offsets[start : stop + 1]
-        yield slice(start, stop), Bags(bags.instances[first : offsets[-1]], offsets - first)
-        start = stop
 
 
 def _nearest(left: Bags, right: Bags, *, runners_up: bool) -> tuple[Array, Array, Array, Array]:

@@ -6,12 +6,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from bagwise.bags import Array
+from bagwise.solvers.blocks import summed
 
 Solve: TypeAlias = Callable[[Array, Array], Array]
 """Applies an inverse to gradients, given the rows of the curvature that they belong to."""
 
 _FULL_UP_TO = 64  # features; past it, a Hessian for each tag costs more passes than it saves
-_ROWS_AT_ONCE = 1024
 _DAMPING = 1e-5
 
 
@@ -36,11 +36,12 @@ class Curvature(NamedTuple):
         width = features.shape[1]
         is_full = width <= _FULL_UP_TO
         left, right = np.triu_indices(width if is_full else 0)
-        sums = np.zeros((bends.shape[1], 1 + width + (len(left) if is_full else width)))
-        for start in range(0, len(features), _ROWS_AT_ONCE):
-            rows, weights = (each[start : start + _ROWS_AT_ONCE] for each in (features, bends))
+
+        def moments(rows: Array, weights: Array) -> Array:
             products = (rows.T[left] * rows.T[right]).T if is_full else rows * rows
-            sums += np.column_stack([weights.sum(axis=0), weights.T @ rows, weights.T @ products])
+            return np.column_stack([weights.sum(axis=0), weights.T @ rows, weights.T @ products])
+
+        sums = summed(moments, features, bends)
         totals = sums[:, :1] + 1e-3
         means, squares = sums[:, 1 : 1 + width] / totals, sums[:, 1 + width :]
         plain = squares[:, left == right] if is_full else squares

@@ -82,16 +82,3 @@ def _gather(gram: Array, rows: Array, columns: Array) -> Array:
         for j in range(len(columns)):
             block[i, j] = row[columns[j]]
     return block
-
-
-@compiled
-def bag_maxima(kernel: Array, offsets: Array) -> Array:
-    """Each bag's greatest similarity to each column: `Bags.max`, several times faster."""
-    maxima = np.empty((len(offsets) - 1, kernel.shape[1]), kernel.dtype)
-    for bag in range(len(maxima)):
-        best = maxima[bag]
-        best[:] = -np.inf
-        for row in kernel[offsets[bag] : offsets[bag + 1]]:
-            for column in range(len(best)):
-                best[column] = max(best[column], row[column])
-    return maxima

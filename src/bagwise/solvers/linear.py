@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bagwise.bags import Array
+from bagwise.solvers.blocks import stacked, summed
 from bagwise.solvers.curvature import Curvature, Solve
 from bagwise.solvers.lbfgs import Preconditioner, minimise
 from bagwise.solvers.memory import Memory
@@ -73,16 +74,17 @@ class LinearProblem:
         return precondition
 
     def loss_and_gradient(self, model: Array, tags: Array) -> tuple[Array, Array]:
-        losses, slopes = self.loss(self._scores(model), tags)
+        losses, slopes = self.loss(linear_scores(self.features, model), tags)
         totals = np.ones(len(slopes), np.float32) @ slopes
-        gradient = np.column_stack([slopes.T @ self.features, totals]).astype(float)
+        gradient = np.column_stack([summed(_products, slopes, self.features), totals])
         if self.memory is None:
             return losses, gradient
         past_losses, past_gradient = self.memory.loss_and_gradient(model, tags)
         return losses + past_losses, gradient + past_gradient
 
     def curvature(self, model: Array, tags: Array) -> Curvature:
-        own = Curvature.measure(self.features, self.loss.curvature(self._scores(model), tags))
+        bends = self.loss.curvature(linear_scores(self.features, model), tags)
+        own = Curvature.measure(self.features, bends)
         return own if self.memory is None else own.plus(self.memory.curvature(tags))
 
     def remembered(self, model: Array) -> Memory:
@@ -103,13 +105,17 @@ class LinearProblem:
         by_features = curvature.inverse(stiffness * np.sqrt(np.outer(factors, factors)))
         return lambda gradient, rows: (by_tags(gradient, rows) + by_features(gradient, rows)) / 2
 
-    def _scores(self, model: Array) -> Array:
-        single = model.astype(np.float32)
-        scores = self.features @ single[:, :-1].T
-        scores += np.ascontiguousarray(single[:, -1])
-        return scores
-
     def _unpack(self, points: Array, which: Array) -> tuple[Array, Array]:
         """A problem is one tag, or all tags if the penalty ties them together."""
         model = points.reshape(-1, len(self.spreads) + 1)
         return model, which if self.penalty.separable else np.arange(len(model))
+
+
+def linear_scores(features: Array, model: Array) -> Array:
+    """(n_instances, n_tags) in single precision."""
+    weights, intercepts = model[:, :-1].T.astype(np.float32), model[:, -1].astype(np.float32)
+    return stacked(lambda rows: rows @ weights + intercepts, features, len(model))
+
+
+def _products(slopes: Array, features: Array) -> Array:
+    return slopes.T @ features

@@ -31,7 +31,7 @@ def solve_l1_svm(features: Array, signs: Array, costs: Array) -> LPSolution:
     """Minimise `|w|_1 + costs @ max(0, 1 - signs * (features @ w + b))`."""
     n_rows, n_weights = features.shape
     # Variables are numbered: the weights, the bias, then each row's shortfall.
-    columns = np.empty((n_weights + 1, n_rows))
+    columns = np.empty((n_weights + 1, n_rows), features.dtype)
     np.multiply(features.T, signs, out=columns[:-1])
     columns[-1] = signs
     slopes_up = np.concatenate([np.ones(n_weights), [0], costs])
@@ -68,7 +68,7 @@ class _Basis:
         self.loose = basic[basic >= len(columns)] - len(columns)
         self.tight = np.setdiff1d(np.arange(len(basic)), self.loose, assume_unique=True)
         self.variables = np.concatenate([self.active, self.loose + len(columns)])
-        held = columns[self.active]
+        held = columns[self.active].astype(float)
         self.inverse = np.linalg.inv(held[:, self.tight])
         self.spill = self.inverse @ held[:, self.loose]
 
@@ -86,7 +86,9 @@ class _Basis:
         duals = np.empty(len(slopes))
         duals[self.loose] = slopes[len(self.active) :]
         duals[self.tight] = self.express_tight() @ slopes
-        gains = np.abs(self.columns @ duals) - prices[: len(self.columns)]
+        gains = (
+            np.abs(self.columns @ duals.astype(self.columns.dtype)) - prices[: len(self.columns)]
+        )
         gains[self.active] = -np.inf
         best = np.argsort(-gains, kind="stable")[: _NEW_COLUMNS + len(self.active) // 2]
         return best[np.isfinite(gains[best])]

@@ -9,6 +9,7 @@ from scipy.special import expit, log_expit, logit
 
 from bagwise.bags import Array, Bags
 from bagwise.learners._refiner.blend import Blend
+from bagwise.learners._refiner.claims import learn_claims, shared_out
 from bagwise.learners._refiner.embedding import Embedding, narrowed
 from bagwise.learners._refiner.lessons import Lessons, kinship
 from bagwise.learners._refiner.ranks import Ranks
@@ -16,9 +17,9 @@ from bagwise.learners._refiner.relevance import weigh_features
 from bagwise.learners._refiner.ridge import Ridge, learn_ridge
 from bagwise.learners._refiner.witnesses import Trainer, Witnesses
 from bagwise.learners._wholes import Wholes, membership
-from bagwise.learners.pooled_forest import pooled
 from bagwise.solvers.memory import Memory
-from bagwise.solvers.noisy_or import hazard
+from bagwise.solvers.noisy_or import given_present, hazard
+from bagwise.solvers.pooling import pooled
 
 _ANCHORS = 1024
 _CROWDED = 0.05  # the share of wholes with more tags than instances that rules competition out
@@ -52,6 +53,7 @@ class Committee:
         witnesses: one whose tags share strength and, where the data allow, one whose tags compete.
             The last scores instances. Each has one of the `memories`.
         ridges: none, or one for each description of a whole. With none, nothing uses context.
+        claims: one for each tag if they compete, and else none.
     """
 
     ranks: Ranks
@@ -61,6 +63,7 @@ class Committee:
     witnesses: list[Witnesses]
     memories: list[Memory]
     ridges: list[Ridge]
+    claims: Array
 
     def judge(self, bags: Bags) -> Verdict:
         rows = bags.with_instances(np.arange(bags.n_instances))
@@ -78,6 +81,8 @@ class Committee:
         A bag larger than those seen counts as a large one of them, or its length alone would
         dilute its instances' scores.
         """
+        if not self.ridges:
+            return verdict.instances
         own = hazard(verdict.instances.astype(float))
         counted = np.minimum(bags.sizes, self.sizes.large)
         together = bags.mean(own) * (counted * self.witnesses[-1].shares(counted))[:, None]
@@ -85,6 +90,13 @@ class Committee:
         logs = (log_expit(verdict.bags) - np.log(-np.expm1(-together)))[bags.bag_of]
         logs = np.minimum(logs + np.log(-np.expm1(-own)), -1e-15)
         return logs - np.log(-np.expm1(logs))
+
+    def knowing(self, verdict: Verdict, bags: Bags, labels: Array) -> Array:
+        """Instance log-odds for the tags that their bags are known to have."""
+        scores = verdict.instances
+        if len(self.claims):
+            scores = shared_out(scores, self.claims, (labels != 0)[bags.bag_of])
+        return given_present(bags, scores)
 
     def updated(self, batch: Wholes, share: float) -> "Committee":
         """After one more batch, which is this `share` of all the wholes so far."""
@@ -147,7 +159,7 @@ def convene(
     features, descriptions = _described(embedding, batch.instances, rows)
 
     alone = np.eye(batch.labels.shape[1])
-    strengths, kin = kinship(lessons) if sharing else (alone.diagonal(), alone)
+    strengths, kin = kinship(lessons, rows.sizes) if sharing else (alone.diagonal(), alone)
     trainer = Trainer(features, embedding.spreads, rows, lessons)
     best, alpha = trainer.search(kin / strengths @ kin.T)
     trials = [best]
@@ -166,7 +178,12 @@ def convene(
     usual[-1] = _USUAL_SIZE_WEIGHT * context
     blend = Blend(usual, logit(lessons.rates)).refitted(opinions, lessons.testable)
     ridges = [fit[0] for fit in fits]
-    committee = Committee(ranker, embedding, sizes, blend, [*witnesses], [*memories], ridges)
+    claims = np.empty(0)
+    if witnesses[-1].competing:
+        scores = witnesses[-1].scores(features)[rows.instances]
+        claims = learn_claims(scores, (batch.labels == 1)[rows.bag_of])
+    parts = [*witnesses], [*memories], ridges
+    committee = Committee(ranker, embedding, sizes, blend, *parts, claims)
     held_out = np.where(np.isnan(lessons.testable), np.nan, expit(blend(opinions)))
     return committee, batch.numbers, held_out
 

@@ -7,6 +7,7 @@ from scipy.linalg import cholesky, eigh
 from scipy.linalg.lapack import strtri
 
 from bagwise.bags import Array
+from bagwise.solvers.blocks import stacked
 
 _CANDIDATES = 16  # instances considered for each landmark
 _DROPPED = 0.02  # the share of the variance in the many small components that are left out
@@ -52,9 +53,7 @@ class Embedding(NamedTuple):
         return similarities(points * self.zoom, self.landmarks)
 
     def features(self, near: Array) -> Array:
-        features = near @ self.axes
-        features -= self.origin
-        return features
+        return stacked(lambda rows: rows @ self.axes - self.origin, near, len(self.origin))
 
 
 def unit_zoom(points: Array) -> Array:
@@ -64,11 +63,16 @@ def unit_zoom(points: Array) -> Array:
 
 def similarities(points: Array, landmarks: Array) -> Array:
     """exp(-|point - landmark|^2) for points that lie about the origin, in single precision."""
-    exponents = points @ landmarks.T
-    exponents *= 2
-    exponents -= np.einsum("ij,ij->i", points, points)[:, None]
-    exponents -= np.einsum("ij,ij->i", landmarks, landmarks)
-    return np.exp(exponents.clip(-20, 0, out=exponents), out=exponents)
+    squares = np.einsum("ij,ij->i", landmarks, landmarks)
+
+    def of_block(rows: Array) -> Array:
+        exponents = rows @ landmarks.T
+        exponents *= 2
+        exponents -= np.einsum("ij,ij->i", rows, rows)[:, None]
+        exponents -= squares
+        return np.exp(exponents.clip(-20, 0, out=exponents), out=exponents)
+
+    return stacked(of_block, points, len(landmarks))
 
 
 def _spread_out(points: Array, count: int, rng: np.random.Generator) -> Array:

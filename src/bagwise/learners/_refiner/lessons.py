@@ -8,11 +8,12 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import logit
 
-from bagwise.bags import Array, Bags
+from bagwise.bags import Array, Bags, has_both_classes
 from bagwise.solvers.noisy_or import hazard
 
 FOLDS = 3
 _KINSHIP_POWER = 1.5  # weights go together more closely than noisy labels do
+_KINSHIP_DOUBT = 20  # the number of families at which the tags' correlations count by half
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +39,19 @@ class Lessons:
         """The labels, but unknown where the other folds lack a class and so cannot teach a tag."""
         labels = self.labels.copy()
         for held in self.folds(FOLDS):
-            taught = (self.labels[~held] == 1).any(axis=0) & (self.labels[~held] == 0).any(axis=0)
-            labels[np.ix_(held, ~taught)] = np.nan
+            labels[np.ix_(held, ~has_both_classes(self.labels[~held]))] = np.nan
         return labels
 
-    def relative_loss(self, scores: Array) -> float:
-        """The log-loss of held-out log-odds, as a share of that of guessing each tag's rate."""
+    @cached_property
+    def evidence(self) -> int:
+        """How many labels there are of each tag's rarer class, over all tags."""
+        return int(np.minimum((self.labels == 1).sum(axis=0), (self.labels == 0).sum(axis=0)).sum())
+
+    def relative_loss(self, scores: Array, held: Array) -> float:
+        """The log-loss of the `held` wholes' log-odds, over that of guessing each tag's rate."""
+        labels = self.testable[held]
         own, guessed = (
-            np.nansum(hazard(s) - self.testable * s) for s in (scores, logit(self.rates))
+            np.nansum(hazard(s) - labels * s) for s in (scores[held], logit(self.rates))
         )
         return own / guessed if guessed else 1.0
 
@@ -55,12 +61,17 @@ def surprises(labels: Array, rates: Array) -> Array:
     return np.nan_to_num(labels - rates) / np.sqrt(rates * (1 - rates))
 
 
-def kinship(lessons: Lessons) -> tuple[Array, Array]:
-    """The principal axes of the tags' correlations: variances of mean one, and directions."""
-    columns = surprises(lessons.labels, lessons.rates)
+def kinship(lessons: Lessons, sizes: Array) -> tuple[Array, Array]:
+    """The principal axes of the tags' correlations: variances of mean one, and directions.
+
+    Large wholes have more of every tag, which makes no two of them kin.
+    """
+    columns, growth = surprises(lessons.labels, lessons.rates), np.log(sizes) - np.log(sizes).mean()
+    columns -= np.outer(growth, growth @ columns) / (growth @ growth + 1e-9)
     columns /= np.maximum(np.linalg.norm(columns, axis=0), 1e-9)
     variances, axes = np.linalg.eigh(columns.T @ columns)
-    variances = (np.maximum(variances, 0) + 0.05) ** _KINSHIP_POWER
+    doubt = _KINSHIP_DOUBT / (_KINSHIP_DOUBT + len(np.unique(lessons.families)))
+    variances = ((1 - doubt) * np.maximum(variances, 0) + doubt + 0.05) ** _KINSHIP_POWER
     return variances / variances.mean(), axes
 
 

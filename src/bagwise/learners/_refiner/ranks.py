@@ -6,6 +6,7 @@ import numpy as np
 
 from bagwise.bags import Array
 from bagwise.jit import compiled, vectorised
+from bagwise.solvers.blocks import stacked
 
 _KNOTS = 64
 _OUTLYING = 4.0  # standard deviations, past which a value counts only logarithmically
@@ -41,7 +42,7 @@ class Ranks(NamedTuple):
         )
 
     def __call__(self, instances: Array) -> Array:
-        return _rank(np.asarray(instances), *self)
+        return stacked(lambda rows: _rank(rows, *self), np.asarray(instances), len(self.knots))
 
 
 @compiled

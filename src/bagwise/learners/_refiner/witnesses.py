@@ -8,7 +8,7 @@ import numpy as np
 from bagwise.bags import Array, Bags
 from bagwise.learners._refiner.lessons import FOLDS, Lessons
 from bagwise.learners._wholes import membership
-from bagwise.solvers.linear import LinearProblem
+from bagwise.solvers.linear import LinearProblem, linear_scores
 from bagwise.solvers.memory import Memory
 from bagwise.solvers.noisy_or import CompetingNoisyOr, NoisyOr, competing_scores, hazard, log_odds
 from bagwise.solvers.penalties import Coupled
@@ -17,6 +17,8 @@ _FIRST_ALPHA, _ALPHA_STEP, _MOST_STEPS = 0.25, 4.0, 5
 # What a step must save of a trial's loss. Where bags cannot decide, the stronger penalty finds
 # better witnesses.
 _WORTH_WEAKENING, _WORTH_STRENGTHENING = 0.015, 0.001
+_LUCK = 3.0  # over the evidence: the share of the loss that a step may save by chance
+_AMPLE_EVIDENCE = 5000  # with this much, one fold is enough to choose the penalty
 _TOL, _MAX_ITER = 2e-3, 40
 
 
@@ -37,8 +39,7 @@ class Witnesses(NamedTuple):
     usual: Array
 
     def scores(self, features: Array) -> Array:
-        single = self.model.astype(np.float32)
-        scores = features @ single[:, :-1].T + single[:, -1]
+        scores = linear_scores(features, self.model)
         return competing_scores(scores) if self.competing else scores
 
     def shares(self, sizes: Array) -> Array:
@@ -75,26 +76,34 @@ class Trainer:
     def search(self, precision: Array) -> tuple[Trial, float]:
         """The best multiple, alpha, of `precision`: walk on while the held-out loss falls."""
         alpha = _FIRST_ALPHA * min(1, 10 / np.median(self.rows.sizes))
-        best = first = self.trial(self.blank(alpha * precision, competing=False))
+        n_folds = 1 if self.lessons.evidence >= _AMPLE_EVIDENCE else FOLDS
+        luck = _LUCK / max(self.lessons.evidence, 1)
+        best = first = self.trial(self.blank(alpha * precision, competing=False)[:n_folds])
         for step, worth in (1 / _ALPHA_STEP, _WORTH_WEAKENING), (_ALPHA_STEP, _WORTH_STRENGTHENING):
             for _ in range(_MOST_STEPS):
-                precision = step * best.fits[0].precision
-                trial = self.trial([fit._replace(precision=precision) for fit in best.fits])
-                if trial.loss >= best.loss - worth:
+                prior = step * alpha * precision
+                trial = self.trial([fit._replace(precision=prior) for fit in best.fits])
+                if trial.loss >= best.loss - worth - luck:
                     break
                 best, alpha = trial, alpha * step
             if best is not first:
                 break
+        if n_folds < FOLDS:
+            best = self.trial(
+                [*best.fits, *self.blank(alpha * precision, competing=False)[n_folds:]]
+            )
         return best, alpha
 
     def trial(self, starts: list[Witnesses]) -> Trial:
+        """Fit the first few folds: as many as there are `starts`."""
+        folds = self.lessons.folds(FOLDS)[: len(starts)]
         fits, (scores, opinions) = [], np.zeros((2, *self.lessons.labels.shape))
-        for held, start in zip(self.lessons.folds(FOLDS), starts, strict=False):
+        for held, start in zip(folds, starts, strict=False):
             fit = _solved(start, self._problem(start, ~held))
             pooled = fit.pooled(fit.scores(self.features), self.rows)
             scores[held], opinions[held] = pooled[held], pooled[held] - pooled.mean(axis=0)
             fits.append(fit)
-        return Trial(fits, self.lessons.relative_loss(scores), opinions)
+        return Trial(fits, self.lessons.relative_loss(scores, np.any(folds, axis=0)), opinions)
 
     def refit(self, trial: Trial) -> tuple[Witnesses, Memory]:
         start = trial.fits[0]._replace(model=np.mean([fit.model for fit in trial.fits], axis=0))
