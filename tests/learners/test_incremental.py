@@ -38,6 +38,13 @@ def test_batches_and_partial_fits_match_one_fit(kind, settings):
     assert model.n_bags_seen_ == len(BAGS)
 
 
+@pytest.mark.parametrize("penalty", ["l2", "l1", "trace"])
+def test_dmiml_reaches_the_same_optimum_from_tiny_batches(penalty):
+    bags, labels = BAGS[:200], LABELS[:200]
+    whole, batched = (DMIML(penalty, batch_size=size).fit(bags, labels) for size in (None, 50))
+    assert batched.coef_ == pytest.approx(whole.coef_, abs=0.05)
+
+
 @pytest.mark.parametrize(("kind", "settings"), [(DMIML, {}), SMALL_REFINER])
 def test_later_batches_teach_a_tag_that_the_first_lacked(kind, settings):
     first = np.flatnonzero(LABELS[:, 0] == 0)[:200]

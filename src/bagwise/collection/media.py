@@ -1,6 +1,8 @@
 """Describing a folder of audio or images, through the cache."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -80,7 +82,8 @@ def describe_media(
     if missing := [digest for digest in paths if digest not in found]:
         work = partial(_describe, _describer(settings), cache, paths)
         results = parallel_map(work, missing, workers=workers, label="Reading")
-        found.update(zip(missing, results, strict=True))
+        with _decoders_muted():
+            found.update(zip(missing, results, strict=True))
 
     skipped, kept = list(listing.skipped), []
     for entry, digest in zip(entries, digests, strict=True):
@@ -108,6 +111,21 @@ def describe_media(
         decoded=len(set(missing).intersection(contents)),
         skipped=sorted(skipped),
     )
+
+
+@contextmanager
+def _decoders_muted() -> Iterator[None]:
+    """The MP3 decoder prints a line for each flawed frame, which names no file and stops nothing.
+
+    It writes to descriptor 2, so Python's own messages move to a copy of that for the while.
+    """
+    with os.fdopen(os.dup(2), "w") as copy, Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            with redirect_stderr(copy):
+                yield
+        finally:
+            os.dup2(copy.fileno(), 2)
 
 
 def _describer(settings: MediaSettings) -> Callable[[Path], object]:

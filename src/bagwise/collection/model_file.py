@@ -118,7 +118,7 @@ def _read(archive: zipfile.ZipFile) -> Model:
         trust=[TagTrust.checked(**each) for each in header["trust"]],
     )
     if header["format"] == 1 and header["learner"]["name"] == "refiner":
-        vars(model.learner)["claims_"] = np.empty(0)
+        model.learner.claims_ = np.empty(0)
     if header["kind"] == "features":
         return model
     settings = _SETTINGS[header["kind"]].parse(header["settings"], where="settings")

@@ -61,5 +61,12 @@ def calibration_error(bands: Array) -> float:
     return float(_ratio(np.abs(bands[:, 1] - bands[:, 2]).sum(), bands[:, 0].sum()))
 
 
+def chance_calibration_error(bands: Array) -> float:
+    """About what `calibration_error` true probabilities would show, on so few labels."""
+    counts, stated, _ = bands.T
+    variances = stated * (1 - stated / np.maximum(counts, 1))
+    return float(_ratio(np.sqrt(2 / np.pi * variances).sum(), counts.sum()))
+
+
 def _ratio(numerator: Array, denominator: Array) -> Array:
     return numerator / np.where(denominator > 0, denominator, np.nan)

@@ -2,6 +2,8 @@
 
 import warnings
 import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -13,15 +15,15 @@ from bagwise.learners._wholes import Wholes
 from bagwise.learners.base import estimator
 from bagwise.settings import Count, NonNegative, Positive
 from bagwise.solvers.frame import Frame
-from bagwise.solvers.linear import LinearProblem
+from bagwise.solvers.linear import Batch, LinearProblem, Losses
 from bagwise.solvers.memory import Memory
 from bagwise.solvers.noisy_or import NoisyOr, given_present, hazard, log_odds
-from bagwise.solvers.penalties import PENALTIES
+from bagwise.solvers.penalties import PENALTIES, Penalty
 
 # Counted as instances times (features + tags).
 _VALUES_AT_ONCE, _VALUES_A_BATCH = 50_000_000, 10_000_000
 _BATCH_TOL = 1e-3
-_AMPLE, _MOST_EPOCHS = 2_000_000, 10  # instances; passes
+_AMPLE = 200_000  # instances; with more, one pass over them is enough
 
 
 @estimator
@@ -57,33 +59,47 @@ class DMIML(IncrementalLearner):
     def _learn(self, wholes: Wholes, bags: Bags, groups: Array | None) -> None:
         width = bags.n_features + wholes.labels.shape[1]
         size = self.batch_size or batch_size(bags, width, _VALUES_AT_ONCE, _VALUES_A_BATCH)
-        # One pass is enough only where the data are ample. Later ones replace what it taught.
-        is_streamed = size < bags.n_instances and not self.n_bags_seen_
-        for epoch in range(min(_AMPLE // bags.n_instances + 1, _MOST_EPOCHS) if is_streamed else 1):
-            for batch in wholes.batches(size, first=1, seed=epoch):
-                memory = self._kept("memory", Memory) if self.n_bags_seen_ else None
-                self.n_bags_seen_ += 0 if epoch else len(batch)
-                if memory:
-                    memory = memory.faded(len(batch) / self.n_bags_seen_, replaced=epoch > 0)
-                self._step(batch, memory)
+        batches = partial(wholes.batches, size, first=1, seed=0)
+        if not self.n_bags_seen_ and size < bags.n_instances <= _AMPLE:
+            self._fit_rereading(batches)
+            self.n_bags_seen_ = sum(map(len, batches()))
+            return
+        for batch in batches():
+            (self._update if self.n_bags_seen_ else self._fit_at_once)(batch)
+            self.n_bags_seen_ += len(batch)
 
-    def _step(self, batch: Wholes, memory: Memory | None) -> None:
-        penalty, alpha = PENALTIES["l2"], 0.0
+    def _fit_at_once(self, batch: Wholes) -> None:
+        frame, features = self._framed(batch.instances)
+        loss = _as_loss(batch, features)
+        self._solve(lambda: [loss], frame, self._first_model(frame, loss), self.tol)
+
+    def _fit_rereading(self, batches: Callable[[], Iterator[Wholes]]) -> None:
+        """The same optimum, with every pass reading the batches anew."""
+        frame = self._framed(next(batches()).instances)[0]
+
+        def losses() -> Iterator[Batch]:
+            return (_as_loss(batch, frame.features(batch.instances)) for batch in batches())
+
+        self._solve(losses, frame, self._first_model(frame, next(losses())), self.tol)
+
+    def _update(self, batch: Wholes) -> None:
+        """What one of many batches leaves undone is remembered, and the next one makes it up."""
+        frame, share = self._kept("frame", Frame), len(batch) / (self.n_bags_seen_ + len(batch))
+        memory = self._kept("memory", Memory).faded(share)
+        loss = _as_loss(batch, frame.features(batch.instances))
+        self._solve(lambda: [loss, memory], frame, memory.model, max(self.tol, _BATCH_TOL))
+
+    def _penalised(self) -> tuple[Penalty, float]:
         if self.penalty in PENALTIES and self.alpha > 0:
-            penalty, alpha = PENALTIES[self.penalty], self.alpha
-        if memory is None:
-            frame, features = self._framed(batch.instances, penalty.isotropic)
-            start, tol = self._warm_model(frame), self.tol
-        else:
-            # What one of many batches leaves undone is remembered, and the next one makes it up.
-            frame, start, tol = self._kept("frame", Frame), memory.model, max(self.tol, _BATCH_TOL)
-            features = frame.features(batch.instances)
-        loss = NoisyOr(batch.members(np.ones(len(batch))), batch.labels)
-        problem = LinearProblem(features, frame.spreads, loss, penalty, alpha, memory)
+            return PENALTIES[self.penalty], self.alpha
+        return PENALTIES["l2"], 0.0
+
+    def _solve(self, losses: Losses, frame: Frame, start: Array, tol: float) -> None:
+        problem = LinearProblem(losses, frame.spreads, *self._penalised())
         model, self.n_iter_ = problem.solve(start, tol=tol, max_iter=self.max_iter)
         if self.n_iter_ == self.max_iter:
             message = f"DMIML did not converge in {self.max_iter} passes. Raise max_iter or alpha."
-            warnings.warn(message, ConvergenceWarning, stacklevel=6)
+            warnings.warn(message, ConvergenceWarning, stacklevel=7)
         self._keep(frame=frame, memory=problem.remembered(model))
         self.coef_ = np.zeros((len(self.learnt_), self.n_features_in_))
         self.intercept_ = self.constant_scores_.copy()
@@ -101,14 +117,15 @@ class DMIML(IncrementalLearner):
     def _given_present(self, bags: Bags, scores: Array, present: Array) -> Array:
         return np.where(present[bags.bag_of], given_present(bags, scores), scores)
 
-    def _warm_model(self, frame: Frame) -> Array | None:
+    def _first_model(self, frame: Frame, loss: Batch) -> Array:
         shape = (len(self.learnt_), self.n_features_in_)
         if not self.warm_start or np.shape(getattr(self, "coef_", ())) != shape:
-            return None
+            return loss.blank_model()
         return frame.model(self.coef_[self.learnt_], self.intercept_[self.learnt_])
 
-    def _framed(self, instances: Array, rotate: bool) -> tuple[Frame, Array]:
+    def _framed(self, instances: Array) -> tuple[Frame, Array]:
         """The frame and the instances in it. A warm start reuses them for the same instances."""
+        rotate = self._penalised()[0].isotropic
         key = self.warm_start and (zlib.crc32(instances.tobytes()), instances.shape, rotate)
         last = self.__dict__.pop("_last_framed", {})
         if key not in last:
@@ -117,3 +134,7 @@ class DMIML(IncrementalLearner):
         if self.warm_start:
             self._last_framed = last
         return last[key]
+
+
+def _as_loss(batch: Wholes, features: Array) -> Batch:
+    return Batch(features, NoisyOr(batch.members(np.ones(len(batch))), batch.labels))

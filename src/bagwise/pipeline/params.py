@@ -77,7 +77,7 @@ def read_params(path: Path) -> tuple[list[str], dict[str, Study]]:
     except (OSError, YAMLError) as error:
         raise BagwiseError(f"{path} cannot be read: {error}") from None
     try:
-        params = Params.parse(values, where="")
+        params = Params.parse(values or {}, where="")
         _check_shared_blocks(params)
         studies = {name: _study(name, block, params) for name, block in params.studies.items()}
         for name, block in params.collections.items():

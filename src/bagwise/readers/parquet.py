@@ -29,7 +29,7 @@ def read_parquet(path: Path) -> FeatureTable:
         raise BagwiseError(f"{path} cannot be read as Parquet ({error}). Write it again.") from None
     columns = []
     for name, role in zip(names, roles_of(names, str(path)), strict=True):
-        values = _values(stored.pop(0), role, f"{path}: {name!r}")
+        values = _values(stored.pop(0).combine_chunks(), role, f"{path}: {name!r}")
         if role is Role.LABEL and values.ndim > 1:
             columns += [Column(f"{name} {at}", role, each) for at, each in enumerate(values.T)]
         else:
@@ -38,11 +38,10 @@ def read_parquet(path: Path) -> FeatureTable:
     return assemble(columns, str(path), lambda row: f"row {row + 1}")
 
 
-def _values(column: pa.ChunkedArray, role: Role, where: str) -> Array:
+def _values(column: pa.Array, role: Role, where: str) -> Array:
     if role in (Role.FEATURE, Role.UNSAID, Role.LABEL):
         if _is_number(column.type):
             return _floats(column)
-        column = column.combine_chunks()
         if hasattr(column, "value_lengths") and _is_number(column.type.value_type):
             lengths = column.value_lengths().fill_null(0).to_numpy()
             uneven = np.flatnonzero(lengths != lengths[:1])
@@ -57,6 +56,13 @@ def _values(column: pa.ChunkedArray, role: Role, where: str) -> Array:
                 )
     if pa.types.is_integer(column.type) and not column.null_count:
         return column.to_numpy()
+    if column.type in (pa.string(), pa.large_string()):  # ids repeat, so each is tidied once
+        coded = column.dictionary_encode(null_encoding="encode")
+        return _texts(coded.dictionary)[coded.indices.to_numpy()]
+    return _texts(column)
+
+
+def _texts(column: pa.Array) -> Array:
     return np.array([_text(cell) for cell in column.to_pylist()], dtype=object)
 
 

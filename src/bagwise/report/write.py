@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bagwise.bags import Array
-from bagwise.evaluation.metrics import calibration_error
+from bagwise.evaluation.metrics import calibration_error, chance_calibration_error
 from bagwise.evaluation.results import write_table
 from bagwise.report import figures
 from bagwise.report.bags import bag_sections
@@ -46,7 +46,7 @@ def write_report(found: Findings, folder: Path) -> None:
         drawn=drawn,
         has_regions=(folder / "regions.png").exists(),
         ablation=_ablation(found),
-        calibration_errors={n: calibration_error(b) for n, b in found.reliability.items()},
+        calibration=_calibration(found),
         times=_times(found),
         **sections(found),
     )
@@ -83,6 +83,14 @@ def _ablation(found: Findings) -> str | None:
     for name in found.ablations:
         rows.append([f"`{name}`", *(f"{mean(name, m) - mean('refiner', m):+.3f}" for m in metrics)])
     return table(["Learner", *(f"`{m}`" for m in metrics)], rows) if metrics and rows[1:] else None
+
+
+def _calibration(found: Findings) -> str:
+    rows = (
+        [f"`{name}`", f"{calibration_error(bands):.3f}", f"{chance_calibration_error(bands):.3f}"]
+        for name, bands in found.reliability.items()
+    )
+    return table(["Learner", "Error", "By chance"], rows)
 
 
 def _times(found: Findings) -> str:

@@ -4,7 +4,7 @@ The blocks are the same for any number of threads, and so is every bit of the re
 BLAS makes no such promise.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -30,6 +30,11 @@ def shared_among(workers: int) -> Iterator[None]:
             _map.reset(token)
 
 
+def side_by_side(work: Callable[..., Any], *arguments: Sequence[Any]) -> Iterator[Any]:
+    """`map`, on the threads that share the blocks, if there are any."""
+    return (_map.get() if len(arguments[0]) > 1 else map)(work, *arguments)
+
+
 def stacked(work: Callable[[Array], Array], table: Array, width: int) -> Array:
     """`work(table)` as (len(table), width) float32, for work that treats each row apart."""
     result = np.empty((len(table), width), np.float32)
@@ -45,4 +50,4 @@ def summed(work: Callable[..., Array], *tables: Array) -> Array:
 def _each(work: Callable[..., Any], *tables: Array) -> Iterator[Any]:
     starts = range(0, len(tables[0]) or 1, _ROWS)
     blocks = [[table[start : start + _ROWS] for start in starts] for table in tables]
-    return (_map.get() if len(starts) > 1 else map)(work, *blocks)
+    return side_by_side(work, *blocks)

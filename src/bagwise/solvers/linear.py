@@ -1,6 +1,9 @@
 """Fitting a linear model for each tag: the noisy-or loss plus any penalty."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,27 +16,48 @@ from bagwise.solvers.noisy_or import NoisyOr
 from bagwise.solvers.penalties import Penalty, TraceNorm
 
 
-@dataclass
-class LinearProblem:
-    """loss(features @ weights.T + intercepts) + alpha * penalty(weights / spreads).
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """The loss on some bags, as a function of the model.
 
     A *model* is (n_tags, d + 1): the weights on the standardised float32 `features`, then the
-    intercepts. A `memory` adds the loss of earlier batches.
+    intercepts.
     """
 
     features: Array
-    spreads: Array
     loss: NoisyOr
+
+    def blank_model(self) -> Array:
+        intercepts = self.loss.base_scores()
+        return np.column_stack([np.zeros((len(intercepts), self.features.shape[1])), intercepts])
+
+    def loss_and_gradient(self, model: Array, tags: Array) -> tuple[Array, Array]:
+        losses, slopes = self.loss(linear_scores(self.features, model), tags)
+        totals = np.ones(len(slopes), np.float32) @ slopes
+        return losses, np.column_stack([summed(_products, slopes, self.features), totals])
+
+    def curvature(self, model: Array, tags: Array) -> Curvature:
+        bends = self.loss.curvature(linear_scores(self.features, model), tags)
+        return Curvature.measure(self.features, bends)
+
+
+Losses: TypeAlias = Callable[[], Iterable[Batch | Memory]]
+
+
+@dataclass
+class LinearProblem:
+    """The sum of some losses, plus `alpha * penalty(weights / spreads)`.
+
+    `losses` is called for each pass, so it may read its batches anew.
+    """
+
+    losses: Losses
+    spreads: Array
     penalty: Penalty
     alpha: float
-    memory: Memory | None = None
 
-    def solve(self, start: Array | None, *, tol: float, max_iter: int) -> tuple[Array, int]:
-        """The best model near `start`, and the passes made: `max_iter` if they were too few."""
-        model = start
-        if model is None:
-            model = np.zeros((self.loss.signs.shape[1], len(self.spreads) + 1))
-            model[:, -1] = self.loss.base_scores()
+    def solve(self, model: Array, *, tol: float, max_iter: int) -> tuple[Array, int]:
+        """The best model near this one, and the passes made: `max_iter` if they were too few."""
         shape, passes = model.shape, 0
         widths = self.penalty.widths(self.spreads)
         for stage, self._width in enumerate(widths, 1):
@@ -74,18 +98,11 @@ class LinearProblem:
         return precondition
 
     def loss_and_gradient(self, model: Array, tags: Array) -> tuple[Array, Array]:
-        losses, slopes = self.loss(linear_scores(self.features, model), tags)
-        totals = np.ones(len(slopes), np.float32) @ slopes
-        gradient = np.column_stack([summed(_products, slopes, self.features), totals])
-        if self.memory is None:
-            return losses, gradient
-        past_losses, past_gradient = self.memory.loss_and_gradient(model, tags)
-        return losses + past_losses, gradient + past_gradient
+        parts = (each.loss_and_gradient(model, tags) for each in self.losses())
+        return reduce(lambda a, b: (a[0] + b[0], a[1] + b[1]), parts)
 
     def curvature(self, model: Array, tags: Array) -> Curvature:
-        bends = self.loss.curvature(linear_scores(self.features, model), tags)
-        own = Curvature.measure(self.features, bends)
-        return own if self.memory is None else own.plus(self.memory.curvature(tags))
+        return reduce(Curvature.plus, (each.curvature(model, tags) for each in self.losses()))
 
     def remembered(self, model: Array) -> Memory:
         """All the data so far, as seen from `model`."""

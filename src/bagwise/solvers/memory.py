@@ -20,21 +20,20 @@ class Memory(NamedTuple):
     diagonal: Array
     blocks: Array
 
-    def curvature(self, tags: Array) -> Curvature:
+    def curvature(self, model: Array, tags: Array) -> Curvature:
         return Curvature(*(field[tags] for field in self[2:]))
 
     def loss_and_gradient(self, model: Array, tags: Array) -> tuple[Array, Array]:
         move = model - self.model[tags]
-        turn = self.curvature(tags).times(move)
+        turn = self.curvature(model, tags).times(move)
         return (move * (self.slope[tags] + turn / 2)).sum(axis=1), self.slope[tags] + turn
 
-    def faded(self, share: float, *, replaced: bool = False) -> "Memory":
+    def faded(self, share: float) -> "Memory":
         """Less sure of the past, as a batch with this `share` of all the data so far arrives.
 
         Curvature is measured as if instance labels were known, which overstates what tags on bags
-        reveal; unfaded, the first batch's errors would linger. A batch that was seen before
-        has `replaced` its share of the past, whose pull then fades too.
+        reveal; unfaded, the first batch's errors would linger.
         """
         kept = 1 - min(share, 0.5)
         scaled = {name: kept * getattr(self, name) for name in ("totals", "diagonal", "blocks")}
-        return self._replace(slope=self.slope * (1 - share * replaced), **scaled)
+        return self._replace(**scaled)

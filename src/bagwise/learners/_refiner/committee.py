@@ -1,6 +1,7 @@
 """Refiner's parts together: how they learn from a batch, and how they judge bags and instances."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from bagwise.learners._refiner.relevance import weigh_features
 from bagwise.learners._refiner.ridge import Ridge, learn_ridge
 from bagwise.learners._refiner.witnesses import Trainer, Witnesses
 from bagwise.learners._wholes import Wholes, membership
+from bagwise.solvers.blocks import side_by_side, stacked
 from bagwise.solvers.memory import Memory
 from bagwise.solvers.noisy_or import given_present, hazard
 from bagwise.solvers.pooling import pooled
@@ -114,8 +116,7 @@ class Committee:
         ]
         witnesses, memories = map(list, zip(*fits, strict=True))
         ridges = [
-            ridge.updated(description, batch.labels)
-            for ridge, description in zip(self.ridges, descriptions, strict=False)
+            *side_by_side(partial(Ridge.updated, labels=batch.labels), self.ridges, descriptions)
         ]
         return replace(self, blend=blend, witnesses=witnesses, memories=memories, ridges=ridges)
 
@@ -169,8 +170,8 @@ def convene(
         rival = trainer.trial(trainer.blank(2 * alpha * alone, competing=True))
         trials += [rival] if rival.loss <= best.loss + _TOLERATED else []
     witnesses, memories = zip(*map(trainer.refit, trials), strict=True)
-    wanted = descriptions if context else []
-    fits = [learn_ridge(each, lessons, (strengths, kin), _ANCHORS) for each in wanted]
+    regress = partial(learn_ridge, lessons=lessons, kinship=(strengths, kin), n_anchors=_ANCHORS)
+    fits = [*side_by_side(regress, descriptions if context else [])]
 
     sizes = Sizes(*np.quantile(rows.sizes, [0.1, 0.5, 0.95]).tolist())
     opinions = _gathered([t.opinions for t in trials], [fit[1] for fit in fits], rows.sizes, sizes)
@@ -202,7 +203,8 @@ def _described(embedding: Embedding, points: Array, rows: Bags) -> tuple[Array, 
     near = embedding.near(points)
     features = embedding.features(near)
     means = membership(rows, 1 / rows.sizes, len(points)) @ narrowed(near)
-    return features, [means @ embedding.narrow_axes, _extents(points, rows)]
+    mixtures = stacked(lambda block: block @ embedding.narrow_axes, means, near.shape[1])
+    return features, [mixtures, _extents(points, rows)]
 
 
 def _extents(points: Array, rows: Bags) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from bagwise.bags import Array, Bags
 from bagwise.learners._refiner.lessons import FOLDS, Lessons
 from bagwise.learners._wholes import membership
-from bagwise.solvers.linear import LinearProblem, linear_scores
+from bagwise.solvers.linear import Batch, LinearProblem, linear_scores
 from bagwise.solvers.memory import Memory
 from bagwise.solvers.noisy_or import CompetingNoisyOr, NoisyOr, competing_scores, hazard, log_odds
 from bagwise.solvers.penalties import Coupled
@@ -99,7 +99,7 @@ class Trainer:
         folds = self.lessons.folds(FOLDS)[: len(starts)]
         fits, (scores, opinions) = [], np.zeros((2, *self.lessons.labels.shape))
         for held, start in zip(folds, starts, strict=False):
-            fit = _solved(start, self._problem(start, ~held))
+            fit = self._solved(start, self._batch(start, ~held))[0]
             pooled = fit.pooled(fit.scores(self.features), self.rows)
             scores[held], opinions[held] = pooled[held], pooled[held] - pooled.mean(axis=0)
             fits.append(fit)
@@ -113,23 +113,27 @@ class Trainer:
     def update(
         self, start: Witnesses, memory: Memory | None, max_iter: int = _MAX_ITER
     ) -> tuple[Witnesses, Memory]:
-        problem = self._problem(start, np.ones(len(self.rows), bool))
-        problem.memory = memory
-        fit = _solved(start, problem, max_iter)
+        batch = self._batch(start, np.ones(len(self.rows), bool))
+        fit, problem = self._solved(start, batch, memory, max_iter)
         return fit, problem.remembered(fit.model)
 
-    def _problem(self, start: Witnesses, chosen: Array) -> LinearProblem:
+    def _solved(
+        self,
+        start: Witnesses,
+        batch: Batch,
+        memory: Memory | None = None,
+        max_iter: int = _MAX_ITER,
+    ) -> tuple[Witnesses, LinearProblem]:
+        losses: list[Batch | Memory] = [batch] if memory is None else [batch, memory]
+        problem = LinearProblem(lambda: losses, self.spreads, Coupled(start.precision), alpha=1.0)
+        model = start.model if start.model.size else batch.blank_model()
+        return start._replace(model=problem.solve(model, tol=_TOL, max_iter=max_iter)[0]), problem
+
+    def _batch(self, start: Witnesses, chosen: Array) -> Batch:
         rows = self.rows[chosen]
         members = membership(rows, start.shares(rows.sizes), len(self.features))
         features, used = self.features, np.unique(rows.instances)
         if 0 < len(used) < len(features):
             features, members = features[used], members[:, used]
-        loss = (CompetingNoisyOr if start.competing else NoisyOr)(
-            members, self.lessons.labels[chosen]
-        )
-        return LinearProblem(features, self.spreads, loss, Coupled(start.precision), alpha=1.0)
-
-
-def _solved(start: Witnesses, problem: LinearProblem, max_iter: int = _MAX_ITER) -> Witnesses:
-    near = start.model if start.model.size else None
-    return start._replace(model=problem.solve(near, tol=_TOL, max_iter=max_iter)[0])
+        kind = CompetingNoisyOr if start.competing else NoisyOr
+        return Batch(features, kind(members, self.lessons.labels[chosen]))
