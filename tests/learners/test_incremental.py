@@ -7,6 +7,8 @@ import pytest
 from planted import planted_bags
 
 from bagwise import DMIML, BagwiseError, Refiner
+from bagwise.datasets import corel5k_blob_ids
+from bagwise.datasets.download import fetch
 from bagwise.evaluation.metrics import auc
 from bagwise.learners import dmiml, refiner
 
@@ -60,6 +62,20 @@ def test_fit_forgets_partial_fits(kind, settings):
     fresh = kind(**settings).fit(BAGS[:80], LABELS[:80])
     scores = [m.partial_fit(BAGS[80:99], LABELS[80:99]).predict_proba(BAGS) for m in (model, fresh)]
     assert np.array_equal(*scores)
+
+
+def test_refiners_batches_teach_its_instance_model_rare_tags_too(mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("BAGWISE_MIRROR", str(mirror))
+    fetch(corel5k_blob_ids.SOURCE, tmp_path / "set")
+    corpus = corel5k_blob_ids.read(tmp_path / "set", corel5k_blob_ids.Options())
+    is_held, labels = np.arange(len(corpus.bags)) % 4 == 0, corpus.labels
+    labels = labels[:, labels[~is_held].any(axis=0)]
+    aucs = []
+    for size in (None, 8000):
+        model = Refiner(context=False, competition=False, batch_size=size)
+        model.fit(corpus.bags[~is_held], labels[~is_held])
+        aucs.append(np.nanmean(auc(labels[is_held], model.decision_function(corpus.bags[is_held]))))
+    assert aucs[1] > aucs[0] - 0.01
 
 
 def test_one_tag_needs_its_classes_if_the_first_batch_lacks_one():

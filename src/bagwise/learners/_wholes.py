@@ -46,14 +46,17 @@ class Wholes:
         Each batch is a random sample, and the first has `first` wholes or more. A batch holds
         each distinct instance once, which makes one-hot instances cheap.
         """
-        tagged = np.flatnonzero(~np.isnan(self.labels).all(axis=1))
-        order = np.random.default_rng(seed).permutation(tagged)
+        order = self._shuffled(seed)
         # An instance counts once, however many levels hold it.
-        n_instances = min(self.rows.sizes[tagged].sum(), len(self.instances))
-        step = max(1, size * len(tagged) // max(n_instances, 1))
+        n_instances = min(self.rows.sizes[order].sum(), len(self.instances))
+        step = max(1, size * len(order) // max(n_instances, 1))
         for chosen in np.split(order, range(max(step, first), len(order), step)):
             if len(chosen):
                 yield self[np.sort(chosen)]._loaded()
+
+    def sample(self, count: int, *, seed: int) -> "Wholes":
+        """Up to `count` of the wholes with a known label. No instance is read."""
+        return self[np.sort(self._shuffled(seed)[:count])]
 
     def members(self, shares: Array) -> csr_array:
         """(n_wholes, n_instances) with a whole's share wherever it holds an instance."""
@@ -63,6 +66,10 @@ class Wholes:
         """The same wholes over a table in which the present row `i` is `row_of[i]`."""
         rows = self.rows.with_instances(row_of[self.rows.instances])
         return replace(self, instances=instances, rows=rows)
+
+    def _shuffled(self, seed: int) -> Array:
+        tagged = np.flatnonzero(~np.isnan(self.labels).all(axis=1))
+        return np.random.default_rng(seed).permutation(tagged)
 
     def _loaded(self) -> "Wholes":
         used, place_of = np.unique(self.rows.instances, return_inverse=True)

@@ -9,7 +9,8 @@ from scipy.special import expit
 from bagwise.bags import Array, Bags
 from bagwise.learners._incremental import SCORED_AT_ONCE, IncrementalLearner, batch_size
 from bagwise.learners._refiner.blend import Blend
-from bagwise.learners._refiner.committee import Committee, Sizes, convene
+from bagwise.learners._refiner.committee import Committee, Sizes
+from bagwise.learners._refiner.convening import convene
 from bagwise.learners._refiner.embedding import Embedding
 from bagwise.learners._refiner.lessons import find_families
 from bagwise.learners._refiner.ranks import Ranks
@@ -27,6 +28,7 @@ _LISTED_PARTS = {"witnesses": Witnesses, "memories": Memory, "ridges": Ridge}
 # Counted as instances times (landmarks + features + tags).
 _VALUES_AT_ONCE, _VALUES_A_BATCH = 100_000_000, 40_000_000
 _TUNING_BAGS = 256  # the least in a first batch; if they are huge, there are fewer landmarks
+_SURVEYED = 20_000  # wholes
 _LEAST_LANDMARKS = 64
 _EARLY_INSTANCES = 20_000
 _PREVALENCE_SAMPLE = 256
@@ -79,7 +81,9 @@ class Refiner(IncrementalLearner):
                 share = len(batch) / (self.n_bags_seen_ + len(batch))
                 committee = self._committee().updated(batch, share)
             else:
-                committee = self._convene(batch, families)
+                committee = self._convene(
+                    batch, families, wholes.sample(_SURVEYED, seed=self.random_state)
+                )
             self.n_bags_seen_ += len(batch)
             self._store(committee)
         sample = bags.instances[:: 1 + bags.n_instances // _PREVALENCE_SAMPLE]
@@ -99,12 +103,13 @@ class Refiner(IncrementalLearner):
         super()._learn_more(bags, labels)
         self._early = early
 
-    def _convene(self, batch: Wholes, families: Array) -> Committee:
+    def _convene(self, batch: Wholes, families: Array, survey: Wholes) -> Committee:
         self.__dict__.pop("_early", None)
         affordable = max(_LEAST_LANDMARKS, _VALUES_AT_ONCE // len(batch.instances))
         committee, self.held_out_rows_, held_out = convene(
             batch,
             families,
+            survey,
             np.random.default_rng(self.random_state),
             n_landmarks=min(self.n_landmarks, affordable),
             **{idea: getattr(self, idea) for idea in _IDEAS},

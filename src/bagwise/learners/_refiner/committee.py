@@ -1,4 +1,4 @@
-"""Refiner's parts together: how they learn from a batch, and how they judge bags and instances."""
+"""Refiner's parts together: how they judge bags and instances, and learn from a later batch."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -6,16 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, log_expit
 
 from bagwise.bags import Array, Bags
 from bagwise.learners._refiner.blend import Blend
-from bagwise.learners._refiner.claims import learn_claims, shared_out
+from bagwise.learners._refiner.claims import shared_out
 from bagwise.learners._refiner.embedding import Embedding, narrowed
-from bagwise.learners._refiner.lessons import Lessons, kinship
+from bagwise.learners._refiner.lessons import Lessons
 from bagwise.learners._refiner.ranks import Ranks
-from bagwise.learners._refiner.relevance import weigh_features
-from bagwise.learners._refiner.ridge import Ridge, learn_ridge
+from bagwise.learners._refiner.ridge import Ridge
 from bagwise.learners._refiner.witnesses import Trainer, Witnesses
 from bagwise.learners._wholes import Wholes, membership
 from bagwise.solvers.blocks import side_by_side, stacked
@@ -23,11 +22,6 @@ from bagwise.solvers.memory import Memory
 from bagwise.solvers.noisy_or import given_present, hazard
 from bagwise.solvers.pooling import pooled
 
-_ANCHORS = 1024
-_CROWDED = 0.05  # the share of wholes with more tags than instances that rules competition out
-_TOLERATED = 0.12  # competition finds better witnesses even where it predicts bags a little worse
-_USUAL_WEIGHT = 1.2  # of all the models' opinions together
-_USUAL_SIZE_WEIGHT = 0.3
 _NEIGHBOURS_SHARE = 0.3
 _UNCLAIMED = 0.3  # the other tags' summed probability below which they explain little away
 
@@ -108,12 +102,8 @@ class Committee:
         blend = self.blend.towards(self.blend.refitted(opinions, batch.labels), min(2 * share, 0.5))
         lessons = Lessons(batch.labels, batch.numbers)
         trainer = Trainer(features, self.embedding.spreads, batch.rows, lessons)
-        # The smaller its share, the less a batch moves the models; what it leaves is remembered.
-        passes = 3 + int(20 * share)
-        fits = [
-            trainer.update(witnesses, memory.faded(share), passes)
-            for witnesses, memory in zip(self.witnesses, self.memories, strict=True)
-        ]
+        faded = [memory.faded(share) for memory in self.memories]
+        fits = map(trainer.update, self.witnesses, faded)
         witnesses, memories = map(list, zip(*fits, strict=True))
         ridges = [
             *side_by_side(partial(Ridge.updated, labels=batch.labels), self.ridges, descriptions)
@@ -121,7 +111,7 @@ class Committee:
         return replace(self, blend=blend, witnesses=witnesses, memories=memories, ridges=ridges)
 
     def _described(self, instances: Array, rows: Bags) -> tuple[Array, list[Array]]:
-        return _described(self.embedding, self.ranks(instances), rows)
+        return describe(self.embedding, self.ranks(instances), rows)
 
     def _opinions(
         self, features: Array, descriptions: list[Array], rows: Bags
@@ -133,86 +123,26 @@ class Committee:
             for witnesses, own in zip(self.witnesses, scores, strict=True)
         ]
         of_wholes = list(map(Ridge.opinions, self.ridges, descriptions))
-        return _gathered(of_parts, of_wholes, rows.sizes, self.sizes), scores[-1]
+        return gather_opinions(of_parts, of_wholes, rows.sizes, self.sizes), scores[-1]
 
 
-def convene(
-    batch: Wholes,
-    families: Array,
-    rng: np.random.Generator,
-    *,
-    n_landmarks: int,
-    ranks: bool,
-    relevance: bool,
-    sharing: bool,
-    competition: bool,
-    context: bool,
-) -> tuple[Committee, Array, Array]:
-    """Learn from a first batch. Also the wholes' `numbers`, and their held-out probabilities."""
-    ranker = Ranks.learn(batch.instances[batch.rows.instances], ranked=ranks)
-    batch = _in_drawn_order(replace(batch, instances=ranker(batch.instances)), rng)
-    lessons, rows = Lessons(batch.labels, families[batch.numbers]), batch.rows
-    if relevance:
-        factors = weigh_features(_extents(batch.instances, rows), lessons)
-        ranker = ranker._replace(factors=factors)
-        batch = replace(batch, instances=batch.instances * factors)
-    embedding = Embedding.learn(batch.instances, n_landmarks, rng)
-    features, descriptions = _described(embedding, batch.instances, rows)
-
-    alone = np.eye(batch.labels.shape[1])
-    strengths, kin = kinship(lessons, rows.sizes) if sharing else (alone.diagonal(), alone)
-    trainer = Trainer(features, embedding.spreads, rows, lessons)
-    best, alpha = trainer.search(kin / strengths @ kin.T)
-    trials = [best]
-    is_crowded = np.nansum(batch.labels, axis=1) > rows.sizes
-    if competition and len(alone) > 1 and is_crowded.mean() <= _CROWDED:
-        # Tags that go together are the ones to tell apart, so competing tags share nothing.
-        rival = trainer.trial(trainer.blank(2 * alpha * alone, competing=True))
-        trials += [rival] if rival.loss <= best.loss + _TOLERATED else []
-    witnesses, memories = zip(*map(trainer.refit, trials), strict=True)
-    regress = partial(learn_ridge, lessons=lessons, kinship=(strengths, kin), n_anchors=_ANCHORS)
-    fits = [*side_by_side(regress, descriptions if context else [])]
-
-    sizes = Sizes(*np.quantile(rows.sizes, [0.1, 0.5, 0.95]).tolist())
-    opinions = _gathered([t.opinions for t in trials], [fit[1] for fit in fits], rows.sizes, sizes)
-    usual = np.full(len(opinions), _USUAL_WEIGHT / (len(opinions) - 1))
-    usual[-1] = _USUAL_SIZE_WEIGHT * context
-    blend = Blend(usual, logit(lessons.rates)).refitted(opinions, lessons.testable)
-    ridges = [fit[0] for fit in fits]
-    claims = np.empty(0)
-    if witnesses[-1].competing:
-        scores = witnesses[-1].scores(features)[rows.instances]
-        claims = learn_claims(scores, (batch.labels == 1)[rows.bag_of])
-    parts = [*witnesses], [*memories], ridges
-    committee = Committee(ranker, embedding, sizes, blend, *parts, claims)
-    held_out = np.where(np.isnan(lessons.testable), np.nan, expit(blend(opinions)))
-    return committee, batch.numbers, held_out
-
-
-def _in_drawn_order(batch: Wholes, rng: np.random.Generator) -> Wholes:
-    """Sort instances and wholes by random functions of their content, so given order is lost."""
-    direction = rng.normal(size=batch.instances.shape[1])
-    order = np.argsort(np.einsum("ij,j->i", batch.instances, direction))
-    batch = batch.with_instances(batch.instances[order], np.argsort(order))
-    draws = rng.integers(1 << 32, size=len(order))
-    return batch[np.argsort(batch.rows.sum(draws[batch.rows.instances]) % (1 << 32), kind="stable")]
-
-
-def _described(embedding: Embedding, points: Array, rows: Bags) -> tuple[Array, list[Array]]:
+def describe(embedding: Embedding, points: Array, rows: Bags) -> tuple[Array, list[Array]]:
     """The instances' features, and two descriptions of each whole: its mixture and its extent."""
     near = embedding.near(points)
     features = embedding.features(near)
     means = membership(rows, 1 / rows.sizes, len(points)) @ narrowed(near)
     mixtures = stacked(lambda block: block @ embedding.narrow_axes, means, near.shape[1])
-    return features, [mixtures, _extents(points, rows)]
+    return features, [mixtures, extents(points, rows)]
 
 
-def _extents(points: Array, rows: Bags) -> Array:
+def extents(points: Array, rows: Bags) -> Array:
     """Each whole's minimum, mean and maximum of every feature."""
     return pooled(rows.with_instances(points[rows.instances]))
 
 
-def _gathered(of_parts: list[Array], of_wholes: list[Array], sizes: Array, seen: Sizes) -> Array:
+def gather_opinions(
+    of_parts: list[Array], of_wholes: list[Array], sizes: Array, seen: Sizes
+) -> Array:
     """(n_opinions, n_wholes, n_tags), the last being the opinion that large bags have more tags.
 
     The regressions never saw a bag much smaller than `seen.small`, and yield to the instance model.

@@ -68,8 +68,10 @@ def kinship(lessons: Lessons, sizes: Array) -> tuple[Array, Array]:
     """
     columns, growth = surprises(lessons.labels, lessons.rates), np.log(sizes) - np.log(sizes).mean()
     columns -= np.outer(growth, growth @ columns) / (growth @ growth + 1e-9)
-    columns /= np.maximum(np.linalg.norm(columns, axis=0), 1e-9)
-    variances, axes = np.linalg.eigh(columns.T @ columns)
+    columns *= has_both_classes(lessons.labels) / np.maximum(np.linalg.norm(columns, axis=0), 1e-9)
+    correlations = columns.T @ columns
+    np.fill_diagonal(correlations, 1)
+    variances, axes = np.linalg.eigh(correlations)
     doubt = _KINSHIP_DOUBT / (_KINSHIP_DOUBT + len(np.unique(lessons.families)))
     variances = ((1 - doubt) * np.maximum(variances, 0) + doubt + 0.05) ** _KINSHIP_POWER
     return variances / variances.mean(), axes

@@ -110,24 +110,18 @@ class Trainer:
         fit, memory = self.update(start, None)
         return fit._replace(usual=fit.pooled(fit.scores(self.features), self.rows).mean(0)), memory
 
-    def update(
-        self, start: Witnesses, memory: Memory | None, max_iter: int = _MAX_ITER
-    ) -> tuple[Witnesses, Memory]:
+    def update(self, start: Witnesses, memory: Memory | None) -> tuple[Witnesses, Memory]:
         batch = self._batch(start, np.ones(len(self.rows), bool))
-        fit, problem = self._solved(start, batch, memory, max_iter)
+        fit, problem = self._solved(start, batch, memory)
         return fit, problem.remembered(fit.model)
 
     def _solved(
-        self,
-        start: Witnesses,
-        batch: Batch,
-        memory: Memory | None = None,
-        max_iter: int = _MAX_ITER,
+        self, start: Witnesses, batch: Batch, memory: Memory | None = None
     ) -> tuple[Witnesses, LinearProblem]:
         losses: list[Batch | Memory] = [batch] if memory is None else [batch, memory]
         problem = LinearProblem(lambda: losses, self.spreads, Coupled(start.precision), alpha=1.0)
         model = start.model if start.model.size else batch.blank_model()
-        return start._replace(model=problem.solve(model, tol=_TOL, max_iter=max_iter)[0]), problem
+        return start._replace(model=problem.solve(model, tol=_TOL, max_iter=_MAX_ITER)[0]), problem
 
     def _batch(self, start: Witnesses, chosen: Array) -> Batch:
         rows = self.rows[chosen]
