@@ -46,6 +46,7 @@ def comparisons():
         np.savez(Path(scratch, "bags.npz"), pooled=pooled, labels=table.labels)
         refine = "-m", "bagwise", "refine", arff, "-o", scratch, "--cores", 1
         pairs = [(_run(*refine), _run("-c", FOREST, Path(scratch, "bags.npz"))) for _ in range(4)]
+        cold = _run(*refine, NUMBA_CACHE_DIR=str(Path(scratch, "compiled")))
         auc = pd.read_csv(Path(scratch, "trust.csv")).auc.mean()
     ours, theirs = (min(cost.cpu for cost in side) for side in zip(*pairs, strict=True))
     yield Comparison(
@@ -55,6 +56,9 @@ def comparisons():
         theirs,
         f"ours also reads the file, cross-validates (AUC {auc:.3f}), scores and writes the page",
         target=0.5,
+    )
+    yield Comparison(
+        "The first `refine` after installing", "a warm one", cold.cpu, ours, "it compiles"
     )
     seconds = min(_run("-m", "bagwise", "--help").cpu for _ in range(3))
     yield Comparison("`bagwise --help`", "its limit", seconds, 0.3, "", target=1)
@@ -72,48 +76,46 @@ def scaling():
 def _growing(library, noun):
     root, grow = library.root, library.grow
 
-    def refine(cache, cores=1):
+    def refine(cache, cores=2):
         job = "refine", library.folder, "--tags", library.sheet, "-o", root / f"{cache}-out"
         return _run("-m", "bagwise", *job, "--cache", root / cache, "--cores", cores)
 
     grow(100)
     refine("compiling")
-    grow(FILES // 10)
-    tenth = refine("tenth")
-    grow(FILES)
-    full, task = refine("full"), f"`refine` on {FILES:,} {noun}"
-    linear = f"10 times its time on {FILES // 10:,}"
-    yield Comparison(task, linear, full.cpu, 10 * tenth.cpu, "nothing cached", target=1)
-    smaller = f"peak memory; {tenth.megabytes:.0f} MB on {FILES // 10:,}"
-    yield Comparison(task, "its limit", full.megabytes, MEMORY_LIMIT, smaller, target=1, unit="MB")
-
-    two = refine("two", cores=2)
-    scores = [(root / f"{name}-out" / "scores.csv").read_bytes() for name in ("full", "two")]
+    grow(FILES // 4)
+    one, two = refine("one", cores=1), refine("two")
+    scores = [(root / f"{name}-out" / "scores.csv").read_bytes() for name in ("one", "two")]
     same = f"wall time; {'the same' if scores[0] == scores[1] else 'DIFFERENT'} scores"
-    yield Comparison("The same on two cores", "one core", two.wall, full.wall, same, target=1.7)
+    task = f"`refine` on {FILES // 4:,} {noun}, two cores"
+    yield Comparison(task, "one core", two.wall, one.wall, same, target=1.7)
+
+    grow(FILES)
+    full, task = refine("full"), f"`refine` on {FILES:,} of them, two cores"
+    linear = f"4 x its own time on {FILES // 4:,}"
+    yield Comparison(task, linear, full.wall, 4 * two.wall, "wall time; nothing cached")
+    smaller = f"peak memory, mapped files included; {two.megabytes:,.0f} MB on {FILES // 4:,}"
+    yield Comparison(task, "its limit", full.megabytes, MEMORY_LIMIT, smaller, target=1, unit="MB")
 
     model = root / "full-out" / "model.bagwise"
     job = "predict", model, library.folder, "-o", root / "predicted", "--cache", root / "full"
-    predicted = _run("-m", "bagwise", *job, "--cores", 1)
+    predicted = _run("-m", "bagwise", *job, "--cores", 2)
+    note = f"peak memory; {predicted.wall:.0f} s with features cached"
     yield Comparison(
-        "`predict` on them",
-        "`refine`",
-        predicted.megabytes,
-        full.megabytes,
-        f"peak memory; {predicted.cpu:.1f} s with features cached",
-        unit="MB",
+        "`predict` on them", "`refine`", predicted.megabytes, full.megabytes, note, unit="MB"
     )
 
     grow(FILES + FILES // 100)
     more = refine("full")
-    decoded = re.search(r"[\d,]+ decoded", more.printed)[0]
-    yield Comparison("`refine` with 1% more files", "the first run", more.cpu, full.cpu, decoded)
+    note = "wall time; " + re.search(r"[\d,]+ decoded", more.printed)[0]
+    yield Comparison("`refine` with 1% more files", "the first run", more.wall, full.wall, note)
 
 
-def _run(*arguments):
+def _run(*arguments, **environment):
     start = time.perf_counter()
     command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    ) as child:
         printed = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
     if status:

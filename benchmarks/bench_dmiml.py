@@ -4,6 +4,7 @@ import re
 import tempfile
 import threading
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from recipes import libsvm_mi_svm
 from sklearn.metrics.pairwise import rbf_kernel
 
 from bagwise import DMIML, Bags, BagScaler, Refiner
-from bagwise.datasets import iapr_part, majorminer
+from bagwise.datasets import corel5k_blob_ids, iapr_part, majorminer
 from bagwise.evaluation.metrics import auc
 from bagwise.evaluation.splits import group_folds
 from bagwise.solvers.noisy_or import hazard
@@ -42,8 +43,10 @@ def scaling():
         yield growth(learner, power=1)
     for penalty in ("l2", "trace"):
         yield _largest_problem(penalty)
-    for learner in (DMIML, Refiner):
-        yield _both_paths(learner)
+    for learner, n_instances in (DMIML, 60_000), (DMIML, 210_000), (Refiner, 60_000):
+        yield _both_paths(learner, n_instances)
+    for dataset, learner in product((iapr_part, corel5k_blob_ids), (DMIML, Refiner)):
+        yield _both_paths_on(dataset, learner)
     for learner in (DMIML, Refiner):
         yield _in_fresh_process(_out_of_core, learner)
 
@@ -142,12 +145,29 @@ def _held_out_auc(model):
     return auc(labels, model.decision_function(bags)).mean()
 
 
-def _both_paths(learner):
-    data = _stream(np.empty((60_000, 128), np.float32), seed=1)
-    ours, streamed = cpu_seconds(lambda: learner(batch_size=15_000).fit(*data))
+def _both_paths(learner, n_instances):
+    data = _stream(np.empty((n_instances, 128), np.float32), seed=1)
+    ours, streamed = cpu_seconds(lambda: learner(batch_size=n_instances // 4).fit(*data))
     theirs, whole = cpu_seconds(lambda: learner().fit(*data))
     agreement = f"bag AUC {_held_out_auc(streamed):.4f} and {_held_out_auc(whole):.4f}"
-    task = f"{learner.__name__} in four batches, 60,000 generated instances"
+    task = f"{learner.__name__} in four batches, {n_instances:,} generated instances"
+    return Comparison(task, "itself in one batch", ours, theirs, agreement)
+
+
+def _both_paths_on(dataset, learner):
+    corpus = dataset.read(fetched(dataset.SOURCE), dataset.Options())
+    is_test = group_folds(corpus.groups, 5, 0) == 0
+    bags = corpus.bags if dataset is corel5k_blob_ids else BagScaler().fit_transform(corpus.bags)
+    labels = corpus.labels[:, corpus.labels[~is_test].any(axis=0)]
+
+    def held_out_auc(batch_size):
+        model = learner(batch_size=batch_size).fit(bags[~is_test], labels[~is_test])
+        return np.nanmean(auc(labels[is_test], model.decision_function(bags[is_test])))
+
+    ours, streamed = cpu_seconds(lambda: held_out_auc(bags.n_instances // 5))
+    theirs, whole = cpu_seconds(lambda: held_out_auc(None))
+    task = f"{learner.__name__} in batches of a quarter of {dataset.SOURCE.name}"
+    agreement = f"bag AUC {streamed:.4f} and {whole:.4f}"
     return Comparison(task, "itself in one batch", ours, theirs, agreement)
 
 

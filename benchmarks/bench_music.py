@@ -63,7 +63,19 @@ def comparisons():
 
 def scaling():
     for learner in (NaiveSVM, MiSVM, MILES, WitnessSVM):
-        yield growth(learner, power=2, n_tags=1)
+        yield growth(learner, power=3 if learner is MILES else 2, n_tags=1)
+
+    bags, labels = generated(600, n_tags=1)
+    y, costs = labels[:, 0], np.full(len(bags), LP_COST / 2)
+    ours, model = cpu_seconds(lambda: MILES(LP_COST).fit(bags, y))
+    theirs, optimum = cpu_seconds(
+        lambda: highs_miles(
+            bags.max(rbf_kernel(bags.instances, gamma=model.gamma_)), 2 * y - 1, costs
+        )
+    )
+    agreement = f"objectives within {abs(_miles_objective(model, bags, y) / optimum - 1):.0e}"
+    task = "MILES, 3,000 generated instances"
+    yield Comparison(task, "`linprog` with HiGHS", ours, theirs, agreement)
 
     bags, labels = generated(2000, n_tags=1)
     model = NaiveSVM().fit(bags, labels)
@@ -111,13 +123,17 @@ def _miles(way, kernel, ours, problems, gram_of):
         )
         their_time, optima = _timed(theirs, problems[::step])
         objectives = [
-            np.abs(model.dual_coef_).sum()
-            + LP_COST / 2 * np.maximum(0, 1 - (2 * y - 1) * model.decision_function(bags)).sum()
+            _miles_objective(model, bags, y)
             for model, (bags, y) in zip(models, ours[::step], strict=True)
         ]
         gap = np.abs(np.divide(objectives, optima) - 1).max()
         task = f"MILES, {len(models)} problems, {way}"
         yield Comparison(task, beside, our_time, their_time, f"objectives within {gap:.0e}", target)
+
+
+def _miles_objective(model, bags, y):
+    shortfalls = np.maximum(0, 1 - (2 * y - 1) * model.decision_function(bags))
+    return np.abs(model.dual_coef_).sum() + LP_COST / 2 * shortfalls.sum()
 
 
 def _whole_study(kernel, ours, problems, gram_of, measured):

@@ -14,6 +14,7 @@ from bagwise.datasets.download import MIRROR
 
 PARAMS = (Path(__file__).parents[1] / "params.yaml").read_text()
 PAPERS_ROWS = "    only: [copy, cheat, naive, mi-svm, miles]\n"
+TENFOLD = "    options: {albums: 4, tracks: 10}\n"
 
 
 def comparisons():
@@ -23,6 +24,13 @@ def comparisons():
     yield Comparison("The demo", "its limit", first, 180, "compiled code cached", target=1)
     yield Comparison("The demo again, with nothing to do", "the first run", again, first, "")
     yield Comparison("The demo after editing mi-SVM's C", "the first run", edited, first, "")
+
+    with tempfile.TemporaryDirectory() as folder:
+        usual = _seconds(folder, PARAMS, "demo-music")
+        params = PARAMS.replace("  demo-music:\n", f"  demo-music:\n{TENFOLD}")
+        tenfold = _seconds(folder, params, "demo-music")
+    task = "`demo-music` with ten times the music"
+    yield Comparison(task, "10 x its usual time", tenfold, 10 * usual, "generated")
 
     with tempfile.TemporaryDirectory() as folder:
         params = re.sub(r"(?m)^  majorminer:\n", lambda line: line[0] + PAPERS_ROWS, PARAMS)

@@ -28,7 +28,7 @@ def growth(learner, power, n_tags=10):
     (small, small_peak), (large, peak) = cost(400), cost(4000)
     return Comparison(
         f"{learner.__name__}, 20,000 generated instances",
-        f"{10**power} x its own time on 2,000",
+        f"{10**power:,} x its own time on 2,000",
         large,
         10**power * small,
         f"peak {peak:,.0f} MB, from {small_peak:.0f} MB",

@@ -1,4 +1,4 @@
-"""The figures that the README repeats are those of the committed reports and benchmarks."""
+"""The figures that the README and the docs repeat are those of the committed reports and benchmarks."""
 
 import re
 from pathlib import Path
@@ -10,6 +10,9 @@ ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 HEADLINE = re.compile(r"(?m)^\| \[([\w-]+)\]\(reports/.*? \| (.+) \| `(.+)` (\S+) \| (\S+) \|$")
 NOT_THE_PAPERS = "refiner|cheat|pooled-forest|witness-svm|miles-calibrated"
+every_page = pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
 
 
 def test_the_headline_table_is_the_reports():
@@ -33,9 +36,16 @@ def test_the_speed_claim_is_the_benchmarks():
     assert min(map(float, ratios)) >= float(re.search(r"at least (\d+) times as fast", README)[1])
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
-)
+@every_page
+def test_a_figure_beside_a_link_to_a_report_is_that_reports(page):
+    for line in page.read_text(encoding="utf-8").splitlines():
+        studies = re.findall(r"reports/([\w-]+)/README", line)
+        reported = "".join((ROOT / "reports" / name / "README.md").read_text() for name in studies)
+        for figure in re.findall(r"\b0\.\d{3}\b", line) if studies else ():
+            assert figure in reported, line
+
+
+@every_page
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target

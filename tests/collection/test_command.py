@@ -142,6 +142,23 @@ def test_only_new_content_is_decoded_and_a_damaged_entry_is_rebuilt(bagwise, mus
     assert "1 decoded, 16 from the cache" in bagwise(*REFINE).out
 
 
+@pytest.mark.usefixtures("bagwise", "music")
+def test_a_flawed_mp3_prints_nothing():
+    path = Path("music", "cut.mp3")
+    soundfile.write(path, np.random.default_rng(0).normal(scale=0.1, size=200_000), 22_050)
+    content = bytearray(path.read_bytes())
+    content[9000:9400] = bytes(400)
+    path.write_bytes(content)
+    decode = "import sys, bagwise; bagwise.audio.describe_audio(sys.argv[1])"
+    command = "-m", "bagwise", *REFINE, "--learner", "naive", "--cache", "cache"
+    alone, refine = (
+        subprocess.run([sys.executable, *each], capture_output=True, text=True, check=True)
+        for each in (("-c", decode, path), command)
+    )
+    assert alone.stderr
+    assert not refine.stderr
+
+
 def test_artists_tags_and_marks_in_a_second_sheet_train_one_model(bagwise, music):
     for n in range(16):
         record(Path(f"music/artist {n // 2}/album/{n}.wav"), [[*PITCHES][n // 2 % 2], "", ""])

@@ -59,6 +59,15 @@ def test_calibration_error_weighs_bands_by_their_bags():
     assert metrics.calibration_error(bands) == pytest.approx(0.1)
 
 
+@pytest.mark.parametrize("count", [90, 3000])
+def test_the_error_expected_by_chance_is_that_of_true_probabilities(count):
+    rng = np.random.default_rng(0)
+    chances = rng.random(count)
+    tables = [metrics.reliability(rng.random(count) < chances, chances) for _ in range(200)]
+    observed = np.mean([metrics.calibration_error(bands) for bands in tables])
+    assert metrics.chance_calibration_error(tables[0]) == pytest.approx(observed, rel=0.07)
+
+
 def test_the_f_test_follows_alpaydins_formula_and_keeps_its_level():
     gaps = np.random.default_rng(0).normal(size=(5, 2, 4000))
     variances = ((gaps - gaps.mean(axis=1, keepdims=True)) ** 2).sum(axis=1)

@@ -1,9 +1,7 @@
-import struct
-import zlib
-
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps
+from vast import write_vast_png
 
 from bagwise import BagwiseError
 from bagwise.image.reading import as_rgb, image_shape, image_suffixes, read_image
@@ -104,11 +102,7 @@ def test_fifty_megapixels_are_reduced_first(photo, tmp_path):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("side", [16_000, 100_000])
 def test_a_file_past_the_pixel_limit_is_refused_by_its_header(tmp_path, side):
-    data = saved(Image.new("L", (1, 1)), tmp_path / "a.png").read_bytes()
-    header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
-    (tmp_path / "a.png").write_bytes(
-        data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
-    )
+    write_vast_png(tmp_path / "a.png", side)
     with pytest.raises(BagwiseError, match="more than 250,000,000 pixels"):
         read_image(tmp_path / "a.png")
 

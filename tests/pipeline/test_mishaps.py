@@ -6,9 +6,13 @@ import shutil
 import signal
 import socket
 import time
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
+
+from bagwise import BagwiseError
+from bagwise.pipeline.workspace import Workspace
 
 KILLS = int(os.environ.get("BAGWISE_TEST_KILLS", "2"))
 
@@ -51,6 +55,26 @@ def test_a_result_that_cannot_be_written_leaves_the_earlier_ones(checkout, built
     assert "Traceback" not in output
     assert not fit.exists()
     assert "naive" in checkout.made_by("snakemake")
+    assert checkout.tables() == built.tables()
+
+
+@pytest.mark.parametrize("folder", [".", "data/results", "reports"])
+def test_a_read_only_folder_is_named_before_any_work(checkout, monkeypatch, folder):
+    monkeypatch.chdir(checkout.root)
+    # Permissions do not bind root, who may be running the tests.
+    monkeypatch.setattr(os, "access", lambda path, _: Path(path) != Path(folder))
+    with pytest.raises(BagwiseError, match=f"{(checkout.root / folder).resolve()} is read-only"):
+        Workspace()
+
+
+def test_reports_that_cannot_be_published_are_one_message_and_refit_nothing(checkout, built):
+    shutil.rmtree(checkout.root / "reports")
+    (checkout.root / "reports").touch()
+    output = checkout.run("snakemake", succeeds=False)
+    assert "reports/demo-music: Not a directory" in output
+    assert "Traceback" not in output
+    (checkout.root / "reports").unlink()
+    assert checkout.made_by("snakemake") == set()
     assert checkout.tables() == built.tables()
 
 

@@ -36,6 +36,8 @@ def test_the_shipped_settings_have_the_promised_studies():
         ("C: 1\n", "C: 1\n      C: 2\n", "duplicate key"),
         ("      C: 1\n", "\tC: 1\n", "line 7"),
         ("C: 1\n", "tune: {C: [1, 2]}\n", "the music protocol has no tune"),
+        ("C: 1\n", "C:\n", "music.learners.naive.C: .* number"),
+        (TINY, "", "run"),
         ("naive:", "niave:", "no learner 'niave'. Did you mean 'naive'"),
         ("naive:", "dmiml-l3:", "dmiml-l3"),
         ("[track]", "[trak]", "music.split.granularities.0: .*'track'"),

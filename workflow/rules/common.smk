@@ -17,12 +17,19 @@ ALWAYS = "true"
 
 
 def or_exit(action):
-    """Bad input ends the run with its one message, and no traceback."""
+    """Bad input, or a folder that cannot be written to, ends the run with one message."""
     try:
         return action()
     except BagwiseError as error:
-        print(f"bagwise: {error}", file=sys.stderr)
-        sys.exit(2)
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}. Mend that, and run again."
+    print(f"bagwise: {message}", file=sys.stderr)
+    sys.exit(2)
+
+
+def finish():
+    or_exit(lambda: workspace.finish(workspace.studies_named_by(workflow.dag_settings.targets)))
 
 
 workspace = or_exit(Workspace)
@@ -60,8 +67,8 @@ onstart:
 
 
 onsuccess:
-    workspace.finish(workspace.studies_named_by(workflow.dag_settings.targets))
+    finish()
 
 
 onerror:
-    workspace.finish(workspace.studies_named_by(workflow.dag_settings.targets))
+    finish()

@@ -1,5 +1,6 @@
 """A folder that holds params.yaml: its plans, and what is done before and after their jobs."""
 
+import os
 import shutil
 import sys
 from collections.abc import Iterable
@@ -21,6 +22,12 @@ class Workspace:
     """The current folder, as the Snakefile sees it."""
 
     def __init__(self) -> None:
+        # Snakemake would meet these later, and with a traceback.
+        for folder in (".", ".snakemake", "logs", "reports", "data", *Path("data").glob("*/")):
+            if Path(folder).exists() and not os.access(folder, os.W_OK):
+                raise BagwiseError(
+                    f"{Path(folder).resolve()} is read-only. Mend that, or run a copy."
+                )
         self.default, studies = read_params(Path("params.yaml"))
         self.plans = {name: Plan(study) for name, study in studies.items()}
         self.jobs = {job.output: job for plan in self.plans.values() for job in plan.jobs}
