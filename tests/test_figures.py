@@ -1,4 +1,4 @@
-"""The figures that the README and the docs repeat are those of the committed reports and benchmarks."""
+"""Figures that the README and docs repeat are those of the committed reports and benchmarks."""
 
 import re
 from pathlib import Path

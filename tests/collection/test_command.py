@@ -10,6 +10,7 @@ import sys
 import time
 from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ import soundfile
 from PIL import Image
 from planted import planted_bags
 
+from bagwise import load_model
 from bagwise.audio import AudioSettings
 from bagwise.collection import contents, fitting, results
 from bagwise.collection.exports import merge_spans
@@ -28,6 +30,7 @@ from bagwise.evaluation.bag_protocol import BagProtocol, draw_splits, run_fold
 from bagwise.evaluation.entry import Entry
 from bagwise.evaluation.results import per_tag_table
 from bagwise.image import ImageSettings
+from bagwise.learners import refiner
 
 RATE = 8000
 PITCHES = {"hum": 200, "whistle": 2500}
@@ -251,6 +254,22 @@ def test_trust_from_refiners_own_folds_agrees_with_refitting(bagwise, features, 
     bagwise(*arguments)
     assert refitted.min() > 0.9
     np.testing.assert_allclose(table("out/trust.csv").auc[:2], refitted, atol=0.06)
+
+
+@pytest.mark.parametrize(("rare", "refits"), [(0, False), (12, True)])
+def test_a_first_batch_vouches_only_for_tags_that_it_holds_enough_of(
+    bagwise, monkeypatch, rare, refits
+):
+    bags, labels, _ = planted_bags(600)
+    labels[rare or len(labels) :, 2] = 0
+    np.savez("bags.npz", features=bags.instances, bag_ids=bags.bag_of, labels=labels)
+    monkeypatch.setattr(refiner, "_VALUES_AT_ONCE", 10**6)
+    monkeypatch.setattr(refiner, "_VALUES_A_BATCH", 10**6)
+    monkeypatch.setattr(fitting, "_score_held_out", spy := Mock(wraps=fitting._score_held_out))
+    bagwise("refine", "bags.npz", "-o", "out")
+    assert len(load_model("out/model.bagwise").learner.held_out_rows_) < len(bags)
+    assert spy.called == refits
+    assert (table("out/trust.csv").auc[:2] > 0.9).all()
 
 
 def test_a_large_collections_trust_comes_from_a_sample(bagwise, features, monkeypatch):

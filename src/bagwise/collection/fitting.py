@@ -54,11 +54,12 @@ def fit_with_trust(
     labels = np.where(np.isnan(held.probabilities), np.nan, training.evidence.labels[held.chosen])
     wins, pairs = np.zeros((2, len(training.tags)))
     for fold in held.folds:
-        compared = (labels[fold] == 1).sum(axis=0) * (labels[fold] == 0).sum(axis=0)
+        compared = _counts(labels[fold]).prod(axis=0)
         wins += np.nan_to_num(auc(labels[fold], held.probabilities[fold])) * compared
         pairs += compared
     aucs = wins / np.where(pairs > 0, pairs, np.nan)
-    trust = list(map(TagTrust.checked, training.granularities, *_counts(training), aucs))
+    counts = _counts(training.evidence.labels)
+    trust = list(map(TagTrust.checked, training.granularities, *counts, aucs))
 
     of_files = np.full((n_files, len(training.tags)), np.nan, np.float32)
     is_file = training.is_one_bag(held.chosen, held.step)
@@ -67,28 +68,29 @@ def fit_with_trust(
     return Fitted(replace(model, tags=training.tags, trust=trust), of_files)
 
 
-def _counts(training: Training) -> list[Array]:
-    """How many bags have each tag, and how many lack it."""
-    return [(training.evidence.labels == side).sum(axis=0) for side in (1, 0)]
+def _counts(labels: Array) -> Array:
+    """(2, n_tags): how many bags have each tag, and how many lack it."""
+    return np.array([(labels == side).sum(axis=0) for side in (1, 0)])
 
 
 def _from_tuning(learner: BagLearner, training: Training) -> _HeldOut | None:
-    """What a learner that tunes itself found, if it held out all the evidence, group by group."""
+    """What a learner that tunes itself found, if it held out enough evidence, group by group."""
     rows = getattr(learner, "held_out_rows_", ())
+    chosen = np.flatnonzero(np.isin(training.numbers, rows))
+    held_out, known = _counts(training.evidence.labels[chosen]), _counts(training.evidence.labels)
     groups = np.unique(training.groups, return_inverse=True)[1][training.bags.bag_of]
     if (
-        not np.isin(training.numbers, rows).all()
-        or np.minimum(*_counts(training)).sum() < _ENOUGH_TO_TUNE_ON
+        (held_out < np.minimum(known, _SAMPLED_BAGS)).any()
+        or held_out.min(axis=0).sum() < _ENOUGH_TO_TUNE_ON
         or len(set(training.groups)) < TRUST_FOLDS
         or any(np.ptp(groups[each]) for level in training.levels for each in level.members)
     ):
         return None
     order = np.argsort(rows)
-    places = order[np.searchsorted(rows, training.numbers, sorter=order)]
-    probabilities = np.full(training.evidence.labels.shape, np.nan)
+    places = order[np.searchsorted(rows, training.numbers[chosen], sorter=order)]
+    probabilities = np.full((len(chosen), len(training.tags)), np.nan)
     probabilities[:, learner.learnt_] = learner.held_out_[places]
-    everything = np.arange(len(places))
-    return _HeldOut(everything, 1, probabilities, [everything])
+    return _HeldOut(chosen, 1, probabilities, [np.arange(len(chosen))])
 
 
 def _from_refitting(learner: BagLearner, training: Training, workers: int) -> _HeldOut:
