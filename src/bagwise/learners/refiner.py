@@ -25,7 +25,7 @@ _IDEAS = ("ranks", "relevance", "sharing", "competition", "context")
 _SINGLE_PARTS = {"ranks": Ranks, "embedding": Embedding, "sizes": Sizes, "blend": Blend}
 _LISTED_PARTS = {"witnesses": Witnesses, "memories": Memory, "ridges": Ridge}
 
-# Counted as instances times (landmarks + features + tags).
+# Counted as instances and wholes, times (landmarks + features + tags).
 _VALUES_AT_ONCE, _VALUES_A_BATCH = 100_000_000, 40_000_000
 _TUNING_BAGS = 256  # the least in a first batch; if they are huge, there are fewer landmarks
 _SURVEYED = 20_000  # wholes
@@ -72,6 +72,7 @@ class Refiner(IncrementalLearner):
 
     def _learn(self, wholes: Wholes, bags: Bags, groups: Array | None) -> None:
         width = self.n_landmarks + bags.n_features + wholes.labels.shape[1]
+        width += width * len(wholes) // bags.n_instances  # a whole takes about an instance's room
         size = self.batch_size or batch_size(bags, width, _VALUES_AT_ONCE, _VALUES_A_BATCH)
         families = find_families(wholes.rows, bags, groups)
         fitting = _VALUES_A_BATCH // width * len(bags) // bags.n_instances

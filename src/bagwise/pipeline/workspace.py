@@ -23,11 +23,10 @@ class Workspace:
 
     def __init__(self) -> None:
         # Snakemake would meet these later, and with a traceback.
-        for folder in (".", ".snakemake", "logs", "reports", "data", *Path("data").glob("*/")):
-            if Path(folder).exists() and not os.access(folder, os.W_OK):
-                raise BagwiseError(
-                    f"{Path(folder).resolve()} is read-only. Mend that, or run a copy."
-                )
+        written = map(Path, (".", ".snakemake", "logs", "reports", "data"))
+        for folder in (*written, *Path("data").glob("*/")):
+            if folder.exists() and not os.access(folder, os.W_OK):
+                raise BagwiseError(f"{folder.resolve()} is read-only. Mend that, or run a copy.")
         self.default, studies = read_params(Path("params.yaml"))
         self.plans = {name: Plan(study) for name, study in studies.items()}
         self.jobs = {job.output: job for plan in self.plans.values() for job in plan.jobs}

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from bagwise.bags import Array
 
-_WEIGHT_PRECISION, _INTERCEPT_PRECISION = 8.0, 0.1  # of the prior
+_WEIGHT_PRECISION, _INTERCEPT_PRECISION = 2.0, 0.1  # of the prior
 _LEAST_SHARE = 0.1
 _ROUNDS = 8
 

@@ -12,6 +12,7 @@ from scipy.linalg import eigh, solve
 from bagwise.bags import Array
 from bagwise.learners._refiner.embedding import similarities, unit_zoom, whitener
 from bagwise.learners._refiner.lessons import Lessons, surprises
+from bagwise.solvers.blocks import stacked
 
 _LEAST_FOLDS, _FOLD_SIZE = 12, 100
 _POWERS = (-7, 8)  # of two, between which the penalties lie
@@ -69,11 +70,13 @@ def learn_ridge(
 ) -> tuple[Ridge, Array]:
     """The regression, and its opinions of each whole when it was held out."""
     centre, zoom = descriptions.mean(axis=0), unit_zoom(descriptions)
-    points = (descriptions - centre) * zoom
-    anchors = points[:n_anchors]
-    near = similarities(points, anchors)
-    white, means = whitener(near[:n_anchors]), near.mean(axis=0)
-    features = (near - means) @ white
+    anchors = (descriptions[:n_anchors] - centre) * zoom
+    # With many wholes, each of these tables is as large as the instances', so only one is kept.
+    features = stacked(
+        lambda rows: similarities((rows - centre) * zoom, anchors), descriptions, len(anchors)
+    )
+    white, means = whitener(features[:n_anchors]), features.mean(axis=0)
+    features = stacked(lambda rows: (rows - means) @ white, features, len(anchors))
     squares, rotation = eigh(features.T @ features, driver="evd", check_finite=False)
     squares, features = np.maximum(squares, 0), features @ rotation
 
@@ -104,7 +107,7 @@ def learn_ridge(
     penalties = (2.0 ** powers(best)).astype(np.float32)
     weights, axes = moments / (squares[:, None] + penalties), white @ rotation
     ridge = Ridge(
-        centre, zoom, anchors.copy(), means, axes, squares, weights, penalties, kin, lessons.rates
+        centre, zoom, anchors, means, axes, squares, weights, penalties, kin, lessons.rates
     )
     return ridge, ridge._as_opinions(predictions)
 
@@ -115,9 +118,8 @@ def _held_out_errors(
     """A fold's errors are (I - H)^-1 times its residuals, H being its block of the hat matrix."""
     errors = targets - targets.mean(axis=0) - features @ (moments * inverse[:, None])
     intercept = np.full(len(targets), (len(targets) + 0.01) ** -0.5, np.float32)
-    roots = np.column_stack([features * np.sqrt(inverse), intercept])
     for held in folds:
-        root = roots[held]
+        root = np.column_stack([features[held] * np.sqrt(inverse), intercept[held]])
         if len(root) <= root.shape[1]:
             errors[held] = np.linalg.solve(np.eye(len(root)) - root @ root.T, errors[held])
         else:
