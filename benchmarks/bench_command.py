@@ -92,7 +92,7 @@ def _growing(library, noun):
     grow(FILES)
     full, task = refine("full"), f"`refine` on {FILES:,} of them, two cores"
     linear = f"4 x its own time on {FILES // 4:,}"
-    yield Comparison(task, linear, full.wall, 4 * two.wall, "wall time; nothing cached")
+    yield Comparison(task, linear, full.wall, 4 * two.wall, "wall time; nothing cached", target=1)
     smaller = f"peak memory, mapped files included; {two.megabytes:,.0f} MB on {FILES // 4:,}"
     yield Comparison(task, "its limit", full.megabytes, MEMORY_LIMIT, smaller, target=1, unit="MB")
 

@@ -4,7 +4,6 @@ import re
 import tempfile
 import threading
 from concurrent.futures import ProcessPoolExecutor
-from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -44,9 +43,12 @@ def scaling():
     for penalty in ("l2", "trace"):
         yield _largest_problem(penalty)
     for learner, n_instances in (DMIML, 60_000), (DMIML, 210_000), (Refiner, 60_000):
-        yield _both_paths(learner, n_instances)
-    for dataset, learner in product((iapr_part, corel5k_blob_ids), (DMIML, Refiner)):
-        yield _both_paths_on(dataset, learner)
+        what = f"four batches, {n_instances:,} generated instances"
+        yield _both_paths(learner, what, *_generated_split(n_instances))
+    for name, dataset in ("iapr-part", iapr_part), ("corel5k-blob-ids", corel5k_blob_ids):
+        split = _real_split(dataset)
+        for learner in (DMIML, Refiner):
+            yield _both_paths(learner, f"batches of a quarter of {name}", *split)
     for learner in (DMIML, Refiner):
         yield _in_fresh_process(_out_of_core, learner)
 
@@ -140,34 +142,32 @@ def _stream(instances, seed):
     return Bags.from_sizes(instances, np.full(len(labels), 5)), labels
 
 
-def _held_out_auc(model):
-    bags, labels = _stream(np.empty((20_000, model.n_features_in_), np.float32), seed=2)
-    return auc(labels, model.decision_function(bags)).mean()
+def _generated_split(n_instances):
+    """Training bags and their labels, and held-out ones."""
+    return _stream(np.empty((n_instances, 128), np.float32), seed=1), _generated_test()
 
 
-def _both_paths(learner, n_instances):
-    data = _stream(np.empty((n_instances, 128), np.float32), seed=1)
-    ours, streamed = cpu_seconds(lambda: learner(batch_size=n_instances // 4).fit(*data))
-    theirs, whole = cpu_seconds(lambda: learner().fit(*data))
-    agreement = f"bag AUC {_held_out_auc(streamed):.4f} and {_held_out_auc(whole):.4f}"
-    task = f"{learner.__name__} in four batches, {n_instances:,} generated instances"
-    return Comparison(task, "itself in one batch", ours, theirs, agreement)
+def _generated_test():
+    return _stream(np.empty((20_000, 128), np.float32), seed=2)
 
 
-def _both_paths_on(dataset, learner):
+def _real_split(dataset):
     corpus = dataset.read(fetched(dataset.SOURCE), dataset.Options())
     is_test = group_folds(corpus.groups, 5, 0) == 0
     bags = corpus.bags if dataset is corel5k_blob_ids else BagScaler().fit_transform(corpus.bags)
     labels = corpus.labels[:, corpus.labels[~is_test].any(axis=0)]
+    return [(bags[side], labels[side]) for side in (~is_test, is_test)]
 
-    def held_out_auc(batch_size):
-        model = learner(batch_size=batch_size).fit(bags[~is_test], labels[~is_test])
-        return np.nanmean(auc(labels[is_test], model.decision_function(bags[is_test])))
 
-    ours, streamed = cpu_seconds(lambda: held_out_auc(bags.n_instances // 5))
-    theirs, whole = cpu_seconds(lambda: held_out_auc(None))
-    task = f"{learner.__name__} in batches of a quarter of {dataset.SOURCE.name}"
-    agreement = f"bag AUC {streamed:.4f} and {whole:.4f}"
+def _held_out_auc(model, bags, labels):
+    return np.nanmean(auc(labels, model.decision_function(bags)))
+
+
+def _both_paths(learner, what, train, test):
+    ours, streamed = cpu_seconds(lambda: learner(batch_size=train[0].n_instances // 4).fit(*train))
+    theirs, whole = cpu_seconds(lambda: learner().fit(*train))
+    aucs = (_held_out_auc(model, *test) for model in (streamed, whole))
+    task, agreement = f"{learner.__name__} in {what}", "bag AUC {:.4f} and {:.4f}".format(*aucs)
     return Comparison(task, "itself in one batch", ours, theirs, agreement)
 
 
@@ -179,7 +179,7 @@ def _out_of_core(learner, n_instances=5_000_000):
             lambda: cpu_seconds(lambda: learner().fit(*data))
         )
     task = f"{learner.__name__}, {n_instances:,} x 128 generated and mapped, 100 tags"
-    notes = f"{seconds:.0f} s; bag AUC {_held_out_auc(model):.4f}"
+    notes = f"{seconds:.0f} s; bag AUC {_held_out_auc(model, *_generated_test()):.4f}"
     return Comparison(task, "the allowed private memory", peak, 1500, notes, 1, "MB")
 
 
