@@ -69,7 +69,7 @@ def _music(source, n_clips):
         ),
         embedding=random.uniform(-0.3, 0.3, (n_clips, 32)).astype(np.float16),
         columns={"starts": starts, "ends": starts + 10},
-        details=lambda *_: {},
+        details=lambda _: lambda *_: {},
     )
 
 

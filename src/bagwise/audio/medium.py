@@ -35,6 +35,7 @@ class Audio(Medium):
     bag_noun, instance_noun = "audio file", "clip"
     settings_type = AudioSettings
     options = ("features", "encoder", "encoder_rate", "encoder_window", "clip", "hop", "localise")
+    reads_in_processes = True
     ties = ("artist", "album")
     roll_ups: ClassVar = {
         "tracks": RollUp(

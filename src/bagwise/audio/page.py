@@ -1,5 +1,6 @@
 """What the page shows of recordings: their spans, their spectrograms and a way to hear them."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from bagwise.audio.spans import CellTimes, spans_of
 from bagwise.bags import Array
 from bagwise.media.collection import Collection
 from bagwise.media.exports import Found
-from bagwise.media.previews import Previews
+from bagwise.media.previews import Details, Previews
 
 _ROW_FRAMES = 4096  # a longer spectrogram is cut into rows, as a picture's width is limited
 _RANGE = 14  # of the natural log of power that is shown: 61 dB
@@ -24,6 +25,12 @@ def page_fields(collection: Collection, cell_times: CellTimes) -> dict[str, Any]
         spans = spans_of(found, *cell_times(collection, file))
         return [(span.tag, span.start, span.end, span.probability) for span in spans]
 
+    def details(file: int) -> Details:
+        path, digest = collection.source / collection.names[file], collection.digests[file]
+        rate = 1 / cell_times(collection, file)[1][0]
+        return partial(_details, path, digest, collection.store.arrays(file), recipe, rate)
+
+    recipe = f"{collection.settings} {collection.medium.version}"
     return {
         "kind": "audio",
         "columns": {
@@ -34,29 +41,32 @@ def page_fields(collection: Collection, cell_times: CellTimes) -> dict[str, Any]
             "titles": [entry.title for entry in collection.entries],
         },
         "finds": finds,
-        "details": partial(_details, collection, cell_times),
+        "details": details,
     }
 
 
 def _details(
-    collection: Collection, cell_times: CellTimes, file: int, found: Found, previews: Previews
+    path: Path,
+    digest: str,
+    arrays: Mapping[str, Array],
+    recipe: str,
+    rate: float,
+    found: Found,
+    previews: Previews,
 ) -> dict[str, Any]:
+    """`recipe` is what the frames depend on beside the file, and `rate` their number a second."""
     from bagwise.audio import frames, playable  # they import the decoder and the transforms
 
-    path, digest = collection.source / collection.names[file], collection.digests[file]
     details: dict[str, Any] = {}
     if playable.needs_copy(path):
         details["copy"] = previews.add(digest, playable.SUFFIX, partial(playable.write_copy, path))
-    if "frames" in (arrays := collection.store.arrays(file)):  # then those are its cells
-        details["spectrogram"] = {
-            "name": previews.add(
-                f"{digest} {collection.settings} {collection.medium.version}",
-                ".jpg",
-                lambda target: write_spectrogram(frames.unpacked(arrays["frames"])[0], target),
-            ),
-            "rate": 1 / cell_times(collection, file)[1][0],
-            "bands": frames.BANDS,
-        }
+    if "frames" in arrays:
+        name = previews.add(
+            f"{digest} {recipe}",
+            ".jpg",
+            lambda target: write_spectrogram(frames.unpacked(arrays["frames"])[0], target),
+        )
+        details["spectrogram"] = {"name": name, "rate": rate, "bands": frames.BANDS}
     return details
 
 

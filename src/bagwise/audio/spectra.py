@@ -11,7 +11,7 @@ from bagwise.bags import Array
 
 # Slaney's mel scale is linear below 1 kHz, which is 15 mels, and logarithmic above.
 _KNEE_HZ, _KNEE_MELS, _LOG_STEP = 1000.0, 15.0, np.log(6.4) / 27
-_BATCH_SAMPLES = 1 << 16  # frames are transformed in batches that stay in the processor's cache
+_BATCH = 136  # frames that stay in the processor's cache; a power of two would collide there
 
 
 class Spectrogram:
@@ -29,7 +29,8 @@ class Spectrogram:
         hertz = np.fft.rfftfreq(self._size, 1 / sample_rate)
         low, peak, high = edges[:-2, None], edges[1:-1, None], edges[2:, None]
         slopes = np.minimum((hertz - low) / (peak - low), (high - hertz) / (high - peak))
-        self._bank = csr_array((2 * slopes.clip(0) / (high - low)).astype(np.float32))
+        bank = (2 * slopes.clip(0) / (high - low)).astype(np.float32)
+        self._bank = csr_array(bank[:, hertz < edges[-1]])
 
     def __call__(self, samples: Array) -> Array:
         """(n_bands, n_frames) float32. A clip too short for two frames is padded with zeros."""
@@ -38,12 +39,12 @@ class Spectrogram:
             samples = np.pad(samples, (0, missing))
         frames = sliding_window_view(samples, len(self.window))[:: self.hop]
         bands = np.empty((self._bank.shape[0], len(frames)), np.float32)
-        padded = np.zeros((max(1, _BATCH_SAMPLES // self._size), self._size), np.float32)
+        padded = np.zeros((min(_BATCH, len(frames)), self._size), np.float32)
         for first in range(0, len(frames), len(padded)):
             batch = frames[first : first + len(padded)]
             np.multiply(batch, self.window, out=padded[: len(batch), : len(self.window)])
-            magnitudes = np.abs(scipy.fft.rfft(padded[: len(batch)]))
-            bands[:, first : first + len(batch)] = self._bank @ magnitudes.T
+            spectra = scipy.fft.rfft(padded[: len(batch)].T, axis=0)[: self._bank.shape[1]]
+            bands[:, first : first + len(batch)] = self._bank @ np.abs(spectra)
         return bands
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from bagwise.bags import Array
-from bagwise.image.masks import CellMap
+from bagwise.image.masks import cell_map
 from bagwise.image.reading import image_shape
 from bagwise.image.resizing import sources
 from bagwise.media.exports import Results
@@ -39,12 +39,12 @@ class Photo(NamedTuple):
     masks: Iterable[TagMask]
 
 
-def export_coco(folder: Path, results: Results, cell_map: CellMap) -> None:
+def export_coco(folder: Path, results: Results) -> None:
     """`coco.json`, with every photo, and the same pixels as `masks/`."""
     collection = results.collection
 
     def masks(file: int) -> Iterator[TagMask]:
-        found, cells = results.found[file], cell_map(collection, file)
+        found, cells = results.found[file], cell_map(collection.store.arrays(file))
         for tag in found.present():
             score = found.peaks[found.tags == tag].max()
             yield TagMask(tag, found.cells(tag)[cells], score, results.verdict(file, tag))

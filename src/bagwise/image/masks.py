@@ -2,7 +2,8 @@
 
 import struct
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,27 +11,40 @@ import numpy as np
 from bagwise.bags import Array
 from bagwise.image.reading import image_shape
 from bagwise.image.resizing import sources
-from bagwise.media.collection import Collection
-from bagwise.media.exports import Results, export_path, file_name
-from bagwise.parallel import parallel_map
+from bagwise.media.exports import Found, Results, export_path, file_name
+from bagwise.parallel import run_jobs
 
-CellMap = Callable[[Collection, int], Array]
+_SECONDS_A_PHOTO = 0.002
 
 
-def write_masks(folder: Path, results: Results, cell_map: CellMap, workers: int) -> None:
+def cell_map(arrays: Mapping[str, Array]) -> Array:
+    """(height, width) the number of each pixel's cell in a described photo, at the working size."""
+    return arrays["cells" if "cells" in arrays else "regions"]
+
+
+def write_masks(folder: Path, results: Results, workers: int) -> None:
     """Each mask is white where its tag applies, at the upright photo's own size."""
     collection = results.collection
 
-    def write(file: int) -> None:
+    def job(file: int) -> Callable[[], None]:
         photo, found = collection.names[file], results.found[file]
-        cells, shape = cell_map(collection, file), image_shape(collection.source / photo)
-        for tag in found.present():
-            name = f"{photo}/{file_name(results.label(file, tag))}.png"
-            png = mask_png(found.cells(tag).take(cells), shape)
-            export_path(folder / "masks", name).write_bytes(png)
+        names = {
+            tag: f"{photo}/{file_name(results.label(file, tag))}.png" for tag in found.present()
+        }
+        arrays = collection.store.arrays(file)
+        return partial(_write, folder / "masks", names, collection.source / photo, arrays, found)
 
     files = [file for file, found in enumerate(results.found) if len(found.tags)]
-    list(parallel_map(write, files, workers=workers, label="Writing masks"))
+    jobs, seconds = map(job, files), _SECONDS_A_PHOTO * len(files)
+    list(run_jobs(jobs, len(files), workers=workers, label="Writing masks", seconds=seconds))
+
+
+def _write(
+    folder: Path, names: Mapping[int, str], photo: Path, arrays: Mapping[str, Array], found: Found
+) -> None:
+    cells, shape = cell_map(arrays).astype(np.intp), image_shape(photo)
+    for tag, name in names.items():
+        export_path(folder, name).write_bytes(mask_png(found.cells(tag).take(cells), shape))
 
 
 def mask_png(mask: Array, shape: tuple[int, int]) -> bytes:

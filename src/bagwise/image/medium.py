@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bagwise.bags import Array
-from bagwise.image.masks import write_masks
+from bagwise.image.masks import cell_map, write_masks
 from bagwise.image.page import page_fields
 from bagwise.image.reading import image_suffixes
 from bagwise.image.settings import ImageSettings
@@ -33,6 +33,7 @@ class Images(Medium):
     bag_noun, instance_noun = "image", "region"
     settings_type = ImageSettings
     options = ("features", "encoder", "localise")
+    reads_in_processes = True
     formats = ("coco", "xmp")
     exported = ("masks", "coco.json", "xmp")
 
@@ -80,31 +81,27 @@ class Images(Medium):
 
         return MaskLocaliser(pretrained=settings.describe.features == "pretrained")
 
-    def cell_map(self, collection: Collection, file: int) -> Array:
-        """(height, width) the number of each pixel's cell, at the working size."""
-        return collection.store.arrays(file)["cells" if collection.settings.cells else "regions"]
-
     def pick_cells(self, row: SheetRow, collection: Collection, file: int) -> Array:
-        cells = self.cell_map(collection, file)
+        cells = cell_map(collection.store.arrays(file))
         if row.is_point:
             return np.array([_under(row, cells)])
         is_picked = self.pick(row, collection, file, True)[collection.store.arrays(file)["regions"]]
         return np.unique(cells[is_picked])
 
     def truth(self, path: Path, collection: Collection, tags: Sequence[str]) -> MaskTruth:
-        return MaskTruth.read(path, collection, tags, self.cell_map)
+        return MaskTruth.read(path, collection, tags)
 
     def export(self, folder: Path, results: Results, formats: Sequence[str], workers: int) -> None:
-        write_masks(folder, results, self.cell_map, workers)
+        write_masks(folder, results, workers)
         if "coco" in formats:
             from bagwise.image.coco import export_coco  # loads scipy.ndimage
 
-            export_coco(folder, results, self.cell_map)
+            export_coco(folder, results)
         if "xmp" in formats:
             export_xmp(folder, results)
 
     def page_fields(self, collection: Collection) -> dict[str, Any]:
-        return page_fields(collection, self.cell_map)
+        return page_fields(collection)
 
     def advice(self, settings: ImageSettings) -> list[str]:
         return [] if settings.describe.features == "pretrained" else [_PRETRAINED_GAIN]

@@ -1,6 +1,7 @@
 """What the page shows of photos: their regions, their masks, and previews that are upright."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from bagwise.bags import Array
+from bagwise.image.masks import cell_map
 from bagwise.image.reading import read_image
 from bagwise.image.resizing import resize_regions
 from bagwise.media.collection import Collection
 from bagwise.media.exports import Found
-from bagwise.media.previews import Previews
+from bagwise.media.previews import Details, Previews
 
 _SHOWN_BY_BROWSERS = ("BMP", "GIF", "JPEG", "PNG", "WEBP")
 _SMALL_FILE_BYTES = 300_000
@@ -21,29 +23,31 @@ _STAND_IN_PIXELS = 1024 * 768  # for a preview that the large view shows too
 _MAP_SIDE = 192
 
 
-def page_fields(
-    collection: Collection, cell_map: Callable[[Collection, int], Array]
-) -> dict[str, Any]:
+def page_fields(collection: Collection) -> dict[str, Any]:
     """The fields of the page's content that are particular to photos."""
 
-    def details(file: int, found: Found, previews: Previews) -> dict[str, Any]:
-        regions = collection.store.arrays(file)["regions"]
-        scale = min(1, _MAP_SIDE / max(regions.shape))
-        height, width = (max(1, round(scale * side)) for side in regions.shape)
-        cells = resize_regions(cell_map(collection, file), (height, width))
-        masks = [found.cells(tag).take(cells) for tag in found.present()]
-        return {
-            "width": width,
-            "height": height,
-            "regions": resize_regions(regions, (height, width)).astype("<u2").tobytes(),
-            "masked": found.present(),
-            "masks": np.array(masks, np.uint8).tobytes(),
-            **_picture(
-                collection.source / collection.names[file], collection.digests[file], previews
-            ),
-        }
+    def details(file: int) -> Details:
+        photo, digest = collection.source / collection.names[file], collection.digests[file]
+        return partial(_details, photo, digest, collection.store.arrays(file))
 
     return {"kind": "images", "finds": _masks, "details": details}
+
+
+def _details(
+    photo: Path, digest: str, arrays: Mapping[str, Array], found: Found, previews: Previews
+) -> dict[str, Any]:
+    regions, masked = arrays["regions"], found.present()
+    scale = min(1, _MAP_SIDE / max(regions.shape))
+    height, width = (max(1, round(scale * side)) for side in regions.shape)
+    cells = resize_regions(cell_map(arrays), (height, width)).astype(np.intp)
+    return {
+        "width": width,
+        "height": height,
+        "regions": resize_regions(regions, (height, width)).tobytes(),
+        "masked": masked,
+        "masks": b"".join(found.cells(tag).take(cells).tobytes() for tag in masked),
+        **_picture(photo, digest, previews),
+    }
 
 
 def _masks(file: int, found: Found) -> list[tuple[int, float, float, float]]:

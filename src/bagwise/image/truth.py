@@ -12,7 +12,7 @@ from PIL import Image
 
 from bagwise.bags import Array
 from bagwise.errors import BagwiseError
-from bagwise.image.masks import CellMap
+from bagwise.image.masks import cell_map
 from bagwise.image.reading import image_shape
 from bagwise.image.resizing import resize_regions
 from bagwise.media.collection import Collection
@@ -38,9 +38,7 @@ class MaskTruth:
     n_tags: int
 
     @classmethod
-    def read(
-        cls, path: Path, collection: Collection, tags: Sequence[str], cell_map: CellMap
-    ) -> Self:
+    def read(cls, path: Path, collection: Collection, tags: Sequence[str]) -> Self:
         """Masks of other tags are ignored. White pixels of `void.png` are not scored."""
         columns = {name_key(tag): column for column, tag in enumerate(tags)}
         photos = {}
@@ -48,7 +46,8 @@ class MaskTruth:
             folders = path / name, (path / name).with_suffix("")
             if folder := next(filter(Path.is_dir, folders), None):
                 shape = image_shape(collection.source / name)
-                photos[file] = _count(folder, cell_map(collection, file), shape, columns)
+                cells = cell_map(collection.store.arrays(file))
+                photos[file] = _count(folder, cells, shape, columns)
         if not any(photo.of_tags for photo in photos.values()):
             raise BagwiseError(
                 f"{path} holds no mask of these photos' tags. --truth needs a folder with files "

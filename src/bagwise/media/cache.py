@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from io import BufferedReader
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -105,32 +106,35 @@ class CachedArrays(Mapping[str, Array]):
     path: Path
 
     def __getitem__(self, name: str) -> Array:
-        with self._opened() as (file, index):
-            descr, shape, offset = index[name]
-            array = np.empty(shape, descr_to_dtype(descr))
-            file.seek(offset, os.SEEK_CUR)
+        descr, shape, offset = self._index[name]
+        array = np.empty(shape, descr_to_dtype(descr))
+        with self._opened() as file:
+            file.seek(offset)
             if file.readinto(array.reshape(-1).view(np.uint8).data) < array.nbytes:
                 raise EOFError
-            return array
+        return array
 
     def __contains__(self, name: object) -> bool:
-        return name in self._names()
+        return name in self._index
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._names())
+        return iter(self._index)
 
     def __len__(self) -> int:
-        return len(self._names())
+        return len(self._index)
 
-    def _names(self) -> list[str]:
-        with self._opened() as (_, index):
-            return list(index)
+    @cached_property
+    def _index(self) -> dict[str, tuple[Any, list[int], int]]:
+        """Each array's type, shape and place in the file."""
+        with self._opened() as file:
+            index = json.loads(line := file.readline())
+        return {name: (descr, shape, len(line) + at) for name, (descr, shape, at) in index.items()}
 
     @contextmanager
-    def _opened(self) -> Iterator[tuple[BufferedReader, dict[str, Any]]]:
+    def _opened(self) -> Iterator[BufferedReader]:
         try:
             with self.path.open("rb") as file:
-                yield file, json.loads(file.readline())
+                yield file
         except (OSError, ValueError, EOFError):
             raise BagwiseError(
                 f"{self.path.parents[1]} was changed during the run. Run it again."

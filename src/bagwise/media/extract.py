@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress
@@ -16,7 +17,7 @@ from bagwise.files import writing_in
 from bagwise.media.cache import CachedArrays, FeatureCache, content_digests
 from bagwise.media.catalogue import Entry
 from bagwise.media.collection import Collection, Outline, Skipped, scratch_array
-from bagwise.parallel import parallel_map
+from bagwise.parallel import parallel_map, run_jobs
 
 if TYPE_CHECKING:
     from bagwise.media.medium import Medium
@@ -72,11 +73,9 @@ class Source:
             digest: self.medium.outline(features.arrays(digest))
             for digest in compress(paths, list(is_cached))
         }
-        if missing := [digest for digest in paths if digest not in found]:
-            # A run that finds all in the cache never loads a decoder or an encoder.
-            work = partial(self._describe, self.medium.describer(settings), features, paths)
-            results = parallel_map(work, missing, workers=workers, label="Reading")
-            found.update(zip(missing, results, strict=True))
+        # A run that finds all in the cache never loads a decoder or an encoder.
+        if missing := {digest: path for digest, path in paths.items() if digest not in found}:
+            found |= self._read(missing, settings, features, workers)
         features.keep(list(paths), grew=bool(missing))
 
         skipped, kept = list(self.skipped), []
@@ -107,20 +106,40 @@ class Source:
             skipped=sorted(skipped),
         )
 
-    def _describe(
-        self,
-        describe: Callable[[Path], Mapping[str, Any]],
-        cache: FeatureCache,
-        paths: Mapping[str, Path],
-        digest: str,
-    ) -> Outline | str:
-        try:
-            described = describe(paths[digest])
-        except BagwiseError as error:
-            return str(error).removeprefix(f"{paths[digest]}: ")
-        arrays = {name: np.asarray(value) for name, value in described.items() if value is not None}
-        cache.write(digest, arrays)
-        return self.medium.outline(arrays)
+    def _read(
+        self, paths: Mapping[str, Path], settings: Any, cache: FeatureCache, workers: int
+    ) -> dict[str, Outline | str]:
+        """Describe the file of each digest. An encoder is too large to load in every process."""
+        work = partial(_describe, self.medium, self.medium.describer(settings), cache)
+        seconds = 0.0
+        if self.medium.reads_in_processes and not self.medium.weights(settings):
+            seconds = sum(map(_seconds_to_read, paths.values()))
+        jobs = (partial(work, digest, path) for digest, path in paths.items())
+        results = run_jobs(jobs, len(paths), workers=workers, label="Reading", seconds=seconds)
+        return dict(zip(paths, results, strict=True))
+
+
+def _seconds_to_read(path: Path) -> float:
+    """Roughly, for a photo or a recording of its size."""
+    with suppress(OSError):  # reading it will give the reason
+        return 0.03 + path.stat().st_size / 30e6
+    return 0
+
+
+def _describe(
+    medium: "Medium",
+    describe: Callable[[Path], Mapping[str, Any]],
+    cache: FeatureCache,
+    digest: str,
+    path: Path,
+) -> Outline | str:
+    try:
+        described = describe(path)
+    except BagwiseError as error:
+        return str(error).removeprefix(f"{path}: ")
+    arrays = {name: np.asarray(value) for name, value in described.items() if value is not None}
+    cache.write(digest, arrays)
+    return medium.outline(arrays)
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,6 +52,7 @@ class Medium:
         settings_type: all that a file's features depend on, beside the file.
         options: the command's options that apply to this medium.
         version: raise it when the same settings give other features. Older models are then refused.
+        reads_in_processes: whether `describer`'s function may be pickled, for large collections.
         ties: what folds keep whole, in order of preference: `artist`, `album` or `folder`.
         roll_ups: further tables of scores, by their names.
         formats: the values of `--export` that `export` knows.
@@ -65,6 +66,7 @@ class Medium:
     settings_type: ClassVar[type[Settings]] = Settings
     options: ClassVar[tuple[str, ...]] = ()
     version: ClassVar[int] = 1
+    reads_in_processes: ClassVar[bool] = False
     ties: ClassVar[tuple[str, ...]] = ("folder",)
     roll_ups: ClassVar[Mapping[str, RollUp]] = {}
     formats: ClassVar[tuple[str, ...]] = ()

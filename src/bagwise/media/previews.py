@@ -2,11 +2,13 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from bagwise.errors import BagwiseError
+from bagwise.media.exports import Found
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Previews:
         name = hashlib.sha256(identity.encode()).hexdigest()[:24] + suffix
         try:
             (self.folder / name).touch(exist_ok=False)
-        except FileExistsError:  # for a duplicate in the collection, perhaps by another thread
+        except FileExistsError:  # for a duplicate in the collection, perhaps by another worker
             return name
         if (self.earlier / name).is_file():
             shutil.copyfile(self.earlier / name, self.folder / name)
@@ -38,3 +40,7 @@ class Previews:
             (self.folder / name).unlink()
             return None
         return name
+
+
+Details = Callable[[Found, Previews], Mapping[str, Any]]
+"""Makes one file's previews, and gives what the page needs to show it, as JSON values or bytes."""

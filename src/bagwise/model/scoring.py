@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,12 @@ from bagwise.labels.posterior import (
 )
 from bagwise.media.collection import Collection, scratch_array
 from bagwise.media.exports import Found
-from bagwise.media.localiser import Doubted, Located, ScoredFile
+from bagwise.media.localiser import Doubted, Localiser, Located, ScoredFile
 from bagwise.model.model import Model
-from bagwise.parallel import parallel_map
+from bagwise.parallel import parallel_map, run_jobs
 
 _STATED = 0.6  # what the best cell reaches at least, of a tag that is stated for a whole
+_SECONDS_AN_INSTANCE = 3e-4  # about what a localiser takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,23 +122,15 @@ def locate(model: Model, scores: Scores, threshold: float, *, workers: int) -> S
     is_stated = np.zeros(scores.files.shape, bool)
     if scores.labels:
         is_stated = likeliest_files(scores.presence * is_live[:, None], scores.labels)
-
-    def find(file: int) -> tuple[Found, Array, Array, list[Doubted]]:
-        scored = scores.of_file(file)
-        cells, bag = Located(scored.instances, scored.bag)
-        if model.localiser is not None:
-            cells, bag = model.localiser.locate(scored)
-        # A whole's tag must lie somewhere, and this file is where it most likely does.
-        peaks = np.maximum(cells.max(axis=0), LEAST)
-        cells = cells * np.where(is_stated[file], np.maximum(1, _STATED / peaks), 1)
-        # A tag that could not be learnt has one score everywhere, so it is placed nowhere.
-        is_placed = model.learner.learnt_ & is_live[file]
-        cells, bag = cells * is_placed, np.where(is_placed, bag, scored.bag)
-        doubts = [] if model.localiser is None else model.localiser.doubts(scored, cells)
-        return Found.reaching(cells, threshold), bag, peaks * is_placed * scored.gaps, doubts
-
-    files = range(len(is_live))
-    placed = parallel_map(find, files, workers=workers, label="Placing")
+    # A tag that could not be learnt has one score everywhere, so it is placed nowhere.
+    is_placed = model.learner.learnt_ & is_live[:, None]
+    find = partial(_find, model.localiser, threshold)
+    jobs = (
+        partial(find, scores.of_file(file), is_stated[file], is_placed[file])
+        for file in range(len(is_live))
+    )
+    seconds = _SECONDS_AN_INSTANCE * len(scores.instances) * (model.localiser is not None)
+    placed = run_jobs(jobs, len(is_live), workers=workers, label="Placing", seconds=seconds)
     found, bags, in_gaps, doubts = zip(*placed, strict=True)
     of_files = np.array(bags, np.float32)
     presence = of_files
@@ -144,3 +138,20 @@ def locate(model: Model, scores: Scores, threshold: float, *, workers: int) -> S
         presence = np.maximum(file_presence(of_files, scores.labels), in_gaps, dtype=np.float32)
     doubts = () if model.localiser is None else doubts
     return replace(scores, files=of_files, presence=presence, found=found, doubts=doubts)
+
+
+def _find(
+    localiser: Localiser | None,
+    threshold: float,
+    scored: ScoredFile,
+    is_stated: Array,
+    is_placed: Array,
+) -> tuple[Found, Array, Array, list[Doubted]]:
+    """A file's exported cells, its own probabilities, its best cell for each gap, and doubts."""
+    cells, bag = localiser.locate(scored) if localiser else Located(scored.instances, scored.bag)
+    # A whole's tag must lie somewhere, and this file is where it most likely does.
+    peaks = np.maximum(cells.max(axis=0), LEAST)
+    cells = cells * np.where(is_stated, np.maximum(1, _STATED / peaks), 1) * is_placed
+    doubts = localiser.doubts(scored, cells) if localiser else []
+    bag = np.where(is_placed, bag, scored.bag)
+    return Found.reaching(cells, threshold), bag, peaks * is_placed * scored.gaps, doubts

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bagwise.bags import Array
 from bagwise.media.exports import Found
-from bagwise.media.previews import Previews
+from bagwise.media.previews import Details
 
 
 class Trust(NamedTuple):
@@ -87,7 +87,7 @@ class PageContent:
         instance_names: (n_instances,) the ids by which a sheet picks instances.
         columns: further values for each bag or instance, by the names that the view knows.
         finds: a bag's spans or masks, as rows of tag, start, end and probability.
-        details: what the view needs of a bag only once it is shown, as JSON values or bytes.
+        details: for a bag, what the view needs only once it is shown. It may be pickled.
     """
 
     source: Path
@@ -109,4 +109,4 @@ class PageContent:
     instance_names: Array | None = None
     columns: Mapping[str, Any] = field(default_factory=dict)
     finds: Callable[[int, Found], Sequence[tuple[int, float, float, float]]] = single_instances
-    details: Callable[[int, Found, Previews], Mapping[str, Any]] | None = None
+    details: Callable[[int], Details] | None = None

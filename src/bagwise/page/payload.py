@@ -50,13 +50,14 @@ def details_line(details: Mapping[str, Any]) -> str:
 
 def _json(value: Any) -> str:
     def plain(other: Any) -> Any:
-        return _packed([other], level=4) if isinstance(other, bytes) else other.tolist()
+        # Bytes are maps of regions or masks, which are made of runs.
+        return _packed([other], zlib.Z_RLE) if isinstance(other, bytes) else other.tolist()
 
     return json.dumps(value, allow_nan=False, separators=(",", ":"), default=plain)
 
 
-def _packed(chunks: Iterable[bytes], *, level: int = 1) -> str:
-    compressor = zlib.compressobj(level)
+def _packed(chunks: Iterable[bytes], strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
+    compressor = zlib.compressobj(1, strategy=strategy)
     return base64.b64encode(
         b"".join([*map(compressor.compress, chunks), compressor.flush()])
     ).decode()

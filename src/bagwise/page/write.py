@@ -3,17 +3,20 @@
 import base64
 import hashlib
 import html
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 from bagwise.files import atomic
-from bagwise.media.previews import Previews
+from bagwise.media.exports import Found
+from bagwise.media.previews import Details, Previews
 from bagwise.page.content import PageContent
 from bagwise.page.payload import blocks, details_line
-from bagwise.parallel import parallel_map
+from bagwise.parallel import run_jobs
 
 _PREVIEWS = "page"
+_SECONDS_A_BAG = 0.002
 
 # A page opened from disk may not import modules, so these are joined into one, in this order.
 _SCRIPTS = (
@@ -56,14 +59,18 @@ def _details(content: PageContent, folder: Path, out: Path, workers: int) -> str
     """Write the previews, and return a line for each bag."""
     with atomic(folder / _PREVIEWS) as draft:
         draft.mkdir()
-        previews = Previews(draft, out / _PREVIEWS)
+        previews, details = Previews(draft, out / _PREVIEWS), content.details
+        assert details
+        jobs = (
+            partial(_line, details(bag), found, previews) for bag, found in enumerate(content.found)
+        )
+        count, seconds = len(content.found), _SECONDS_A_BAG * len(content.found)
+        label = "Writing the page"
+        return "\n".join(run_jobs(jobs, count, workers=workers, label=label, seconds=seconds))
 
-        def line(bag: int) -> str:
-            assert content.details
-            return details_line(content.details(bag, content.found[bag], previews))
 
-        bags = range(len(content.names))
-        return "\n".join(parallel_map(line, bags, workers=workers, label="Writing the page"))
+def _line(details: Details, found: Found, previews: Previews) -> str:
+    return details_line(details(found, previews))
 
 
 def _asset(name: str) -> str:

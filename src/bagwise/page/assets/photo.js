@@ -23,8 +23,7 @@ function deepest(isInside, width, height) {
 /** A photo's regions and masks, and the places that lie in them. */
 async function photoMaps(bag) {
   const { width, height, masked, ...packed } = detailsOf(bag);
-  const [regionBytes, masks] = await Promise.all([packed.regions, packed.masks].map(unpacked));
-  const regions = new Uint16Array(regionBytes.buffer);
+  const [regions, masks] = await Promise.all([packed.regions, packed.masks].map(unpacked));
   const partOf = (pixel) => offsets[bag] + regions[pixel];
 
   /** Null where the tag has none, as with scores that have no finds. */
