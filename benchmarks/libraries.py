@@ -1,15 +1,19 @@
 """Tagged folders of any size, made by varying real recordings and photos so that no two match."""
 
 import re
+from functools import cache
 
 import numpy as np
 import pandas as pd
+import soundfile
 from harness import fetched
 from PIL import Image
 
-from bagwise.datasets import magnatagatune_sample, msrc
+from bagwise.audio.decode import decode
+from bagwise.datasets import magnatagatune_sample, msrc, nips4b_part
 
 PER_FOLDER = 10
+_RATE = 48_000
 
 
 class Library:
@@ -55,5 +59,27 @@ def photo_writer():
             box = np.r_[0, 0, photo.size] + random.uniform(0, 20, 4) * [1, 1, -1, -1]
             photo.resize(photo.size, Image.Resampling.BILINEAR, tuple(box)).save(path, quality=90)
         return path, photos.tags[photos.labels[chosen] == 1]
+
+    return write
+
+
+def recording_writer(minutes):
+    """A 48 kHz WAV of NIPS4B's recordings without calls, and one in ten of three with calls."""
+    folder = fetched(nips4b_part.SOURCE)
+    tags = pd.read_csv(folder / "tags.csv", index_col="file", keep_default_na=False).tags
+    quiet, calling = tags.index[tags == ""], tags.index[tags != ""][:20]
+
+    @cache
+    def samples(name):
+        return np.concatenate([*decode(folder / "audio" / name, _RATE)])
+
+    def write(stem, random):
+        chosen, path, heard = random.choice(calling, 3), stem.with_suffix(".wav"), set()
+        with soundfile.SoundFile(path, "w", _RATE, 1, "PCM_16") as file:
+            while file.frames < 60 * minutes * _RATE:
+                name = random.choice(chosen if random.random() < 0.1 else quiet)
+                file.write(samples(name) * random.uniform(0.5, 1))
+                heard.update(filter(None, tags[name].split(";")))
+        return path, heard
 
     return write

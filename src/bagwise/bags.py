@@ -213,14 +213,18 @@ def has_both_classes(labels: Array) -> Array:
 
 def distinct_rows(table: Array) -> tuple[Array, Array]:
     """The table without its repeated rows, and each row's place in that."""
+    # Equal rows have equal sums of their bits, so only rows that share a sum need be compared.
+    bits = np.ascontiguousarray(table).view(f"u{table.itemsize}")
+    sums = np.einsum("ij,j->i", bits, np.arange(1, 2 * bits.shape[1], 2).astype(bits.dtype))
+    _, sum_of, counts = np.unique(sums, return_inverse=True, return_counts=True)
     seen: dict[bytes, int] = {}
-    keys = (row.tobytes() for row in table)
-    if table.nbytes > _HASHED_FROM:
+    shared, firsts = np.flatnonzero(counts[sum_of] > 1).tolist(), np.arange(len(table))
+    keys = (table[row].tobytes() for row in shared)
+    if len(shared) * table[:1].nbytes > _HASHED_FROM:
         keys = (blake2b(key, digest_size=16).digest() for key in keys)
-    place_of = np.array([seen.setdefault(key, len(seen)) for key in keys])
-    if len(seen) < len(table):
-        table = table[np.unique(place_of, return_index=True)[1]]
-    return table, place_of
+    firsts[shared] = [*map(seen.setdefault, keys, shared)]
+    kept, place_of = np.unique(firsts, return_inverse=True)
+    return table if len(kept) == len(table) else table[kept], place_of
 
 
 def as_bags(bags: BagsLike) -> Bags:

@@ -20,6 +20,7 @@ _SHARPENING = 3  # the power to which a round raises the odds
 _LEAST_ODDS = 2  # of a tag's best event in a file that has the tag
 _LEAST_SCORE = 0.005
 _TINY = 1e-9
+_FRAMES_AT_ONCE = 6_000
 
 
 class Events(NamedTuple):
@@ -135,18 +136,31 @@ class EventModel(NamedTuple):
         A frame must be loud enough in the tag's bands, like enough to the tag's best event in the
         file, and not far more like another of the file's tags.
         """
-        scores = heard.scores + _LEAST_SCORE
-        peaks = (scores * heard.activity).max(axis=0) + _TINY
-        loudest = (heard.strengths * np.minimum(scores / peaks, 1)).max(axis=0)
+        # A long recording is taken in blocks, as each step would else copy all of its scores.
+        count = 1 + len(heard.scores) // _FRAMES_AT_ONCE
+        blocks = [*map(Evidence, *(np.array_split(part, count) for part in heard))]
+        peaks = _highest((b.scores + _LEAST_SCORE) * b.activity for b in blocks) + _TINY
+        loudest = _highest(
+            b.strengths * np.minimum((b.scores + _LEAST_SCORE) / peaks, 1) for b in blocks
+        )
         # Where most sounds are no tag's, a tag that is not recognised must not take them all.
         doubt = self.untagged**2 + _TINY
-        claims = scores / np.sqrt(peaks)
-        rivals = np.maximum(claims, (claims * presence).max(axis=1, keepdims=True))
-        return (
-            soft_step(heard.strengths / (0.25 * np.sqrt(loudest)), 4)
-            * soft_step(scores / (0.4 * doubt * np.maximum(peaks, doubt)), 4)
-            * soft_step(claims / (0.4 * rivals), 3)
-        )
+
+        def of_block(block: Evidence) -> Array:
+            scores = block.scores + _LEAST_SCORE
+            claims = scores / np.sqrt(peaks)
+            rivals = np.maximum(claims, (claims * presence).max(axis=1, keepdims=True))
+            return (
+                soft_step(block.strengths / (0.25 * np.sqrt(loudest)), 4)
+                * soft_step(scores / (0.4 * doubt * np.maximum(peaks, doubt)), 4)
+                * soft_step(claims / (0.4 * rivals), 3)
+            )
+
+        return np.concatenate([*map(of_block, blocks)], dtype=np.float32)
+
+
+def _highest(blocks: Iterable[Array]) -> Array:
+    return np.max([block.max(axis=0) for block in blocks], axis=0)
 
 
 def _coverage(similarities: Array, files: Bags, presence: Array) -> Array:

@@ -69,8 +69,19 @@ class FrameAnalysis:
 
 def unpacked(frames: Array) -> tuple[Array, Array]:
     """The natural log of power in each band (n, 64), and in each filter's groups (n, 6, 32)."""
-    logs = frames[:, :1].astype(np.float32) - _OFFSET - np.float32(_STEP) * frames[:, 1:]
+    logs = _logs(frames)
     return logs[:, :BANDS], logs[:, BANDS:].reshape(len(frames), len(_FILTERS), GROUPS)
+
+
+def band_levels(frames: Array) -> Array:
+    """The first part of `unpacked`, in a quarter of the memory."""
+    return _logs(frames[:, : 1 + BANDS])
+
+
+def _logs(frames: Array) -> Array:
+    logs = np.float32(-_STEP) * frames[:, 1:]
+    logs += frames[:, :1].astype(np.float32) - _OFFSET
+    return logs
 
 
 def _power(bands: Array, n_groups: int) -> Array:

@@ -1,6 +1,7 @@
 """Placing tags on frames. A tag is brief or sustained, and the collection shows which."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -13,8 +14,17 @@ from bagwise.audio.ridge import Regression, StandardisedRidge
 from bagwise.audio.stacking import stacked, stacking_weights
 from bagwise.audio.sustained import fit_clips, given_tag, spread
 from bagwise.bags import Array
-from bagwise.media.localiser import LEAST_DOUBTED, Doubted, Localiser, Located, Mark, ScoredFile
-from bagwise.parallel import parallel_map
+from bagwise.media.localiser import (
+    LEAST_DOUBTED,
+    SECONDS_AN_INSTANCE,
+    Doubted,
+    Localiser,
+    Located,
+    Mark,
+    ScoredFile,
+)
+from bagwise.parallel import run_jobs
+from bagwise.solvers.blocks import shared_among
 
 _MOST_FILES = 1_000
 _MOST_EVENTS, _MOST_WINDOWS = 20_000, 10_000  # rows of the two regressions
@@ -59,15 +69,14 @@ class FrameLocaliser(Localiser):
 
     def fit(self, files: Sequence[ScoredFile], *, workers: int = 1) -> Self:
         files = _covering_each_tag(files)
+        jobs = (partial(self._sample, file, len(files)) for file in files)
+        seconds = SECONDS_AN_INSTANCE * sum(len(file.instances) for file in files)
+        samples = [*run_jobs(jobs, len(files), workers=workers, label="Listening", seconds=seconds)]
+        with shared_among(workers):
+            return self._fit_samples(files, samples)
+
+    def _fit_samples(self, files: Sequence[ScoredFile], samples: Sequence[_Sample]) -> Self:
         presence = np.array([file.presence for file in files], np.float32)
-        samples = list(
-            parallel_map(
-                lambda file: self._sample(file, len(files)),
-                files,
-                workers=workers,
-                label="Listening",
-            )
-        )
         events, windows, clips, found, densities, marks = zip(*samples, strict=True)
         model, peaks, totals = EventModel.fit(events, presence)
         by_clips, by_backgrounds = StandardisedRidge(clips), StandardisedRidge(windows)
@@ -101,17 +110,21 @@ class FrameLocaliser(Localiser):
             is_possible[mark.cells, mark.tag] &= mark.present
         cells, bag, presence = np.zeros(is_possible.shape, np.float32), file.bag, file.presence
         if self.events_ is not None:
-            heard, bag = self._heard(file, frames)
+            model = EventModel(*self.events_)
+            heard, bag = self._heard(model, file, frames)
             presence = _revised_presence(file, bag, self.is_stacked_)
             weights = (1 - self.sustained_) * presence
             np.multiply(heard.scores, is_possible, out=heard.scores)
-            cells = weights * EventModel(*self.events_).probabilities(heard, weights)
+            cells = model.probabilities(heard, weights)
+            cells *= weights
         if self.clips_ is not None:
             alike = given_tag(Regression(*self.clips_)(file.arrays["features"]), self.rates_)
             found = np.minimum(file.instances / np.maximum(file.presence, _SUREST), 1)
             clips = presence * np.maximum(found, alike * (file.instances > 0))
-            cells += self.sustained_ * spread(clips * (self.sustained_ > 0), spans, frames)
-        cells = np.maximum(cells, _SUREST) * (is_possible & (file.labels != 0))
+            tags = self.sustained_ > 0
+            cells[:, tags] += self.sustained_[tags] * spread(clips[:, tags], spans, frames)
+        np.maximum(cells, _SUREST, out=cells)
+        cells *= is_possible & (file.labels != 0)
 
         for tag in np.flatnonzero(file.labels == 1):
             cells[:, tag] = _somewhere(cells[:, tag])
@@ -145,9 +158,9 @@ class FrameLocaliser(Localiser):
                 doubted.append(Doubted(tag, float(errors[worst]), 0, *times.round(3).tolist()))
         return doubted
 
-    def _heard(self, file: ScoredFile, frames: Array) -> tuple[Evidence, Array]:
+    def _heard(self, model: EventModel, file: ScoredFile, frames: Array) -> tuple[Evidence, Array]:
         """What the frames hold, and the file's probabilities in the light of that."""
-        model, pieces, windows = EventModel(*self.events_), [], []
+        pieces, windows = [], []
         for sound in Foreground.pieces(frames):
             pieces.append(model.evidence(sound))
             windows.append(sound.steady_features())

@@ -64,7 +64,7 @@ def _details(
         name = previews.add(
             f"{digest} {recipe}",
             ".jpg",
-            lambda target: write_spectrogram(frames.unpacked(arrays["frames"])[0], target),
+            lambda target: write_spectrogram(frames.band_levels(arrays["frames"]), target),
         )
         details["spectrogram"] = {"name": name, "rate": rate, "bands": frames.BANDS}
     return details

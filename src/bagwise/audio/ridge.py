@@ -5,14 +5,14 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from bagwise.bags import Array, Bags
 from bagwise.learners._refiner.condensation import condensed
+from bagwise.solvers.blocks import side_by_side, stacked, summed
+from bagwise.solvers.whitening import whitener
 
 _SKETCH = 4_000  # rows from which the principal components are found
 _SHARPNESS = 1.5  # the kernel is exp(-1.5) at the mean squared distance between centres
-_JITTER = 1e-3
 _CLIP_CENTRES, _CLIP_AXES, _CLIP_PENALTY = 512, 384, 0.1
 
 
@@ -42,7 +42,11 @@ class KernelMap(NamedTuple):
 
     def __call__(self, rows: Array) -> Array:
         """(n_rows, n_centres)"""
-        return np.exp(-squared_distances(rows @ self.projection, self.centres))
+
+        def of_block(block: Array) -> Array:
+            return np.exp(-squared_distances(block @ self.projection, self.centres))
+
+        return stacked(of_block, rows, len(self.centres))
 
 
 class FileRidge:
@@ -59,27 +63,36 @@ class FileRidge:
         self._roots = np.sqrt(weights, dtype=np.float32)[:, None]
         among = np.exp(-squared_distances(*[kernel.centres.astype(float)] * 2))
         # Nystroem features first, as the kernel's own columns are too alike for float32.
-        nystroem = _whitener(among, _JITTER)
-        design = self._roots * similarities @ nystroem
-        whitener = _whitener((design.T @ design).astype(float), penalty)
-        self._basis, self._to_centres = design @ whitener, nystroem @ whitener
+        nystroem = whitener(among)
+        design = stacked(lambda rows: rows @ nystroem, similarities, len(among))
+        design *= self._roots
+        white = whitener(summed(lambda rows: rows.T @ rows, design), penalty)
+        self._basis = stacked(lambda rows: rows @ white, design, out=design)
+        self._to_centres = nystroem @ white
         self._files = [slice(*ends) for ends in pairwise(offsets)]
-        self._inverses = [
-            np.linalg.inv(np.eye(len(own), dtype=np.float32) - own @ own.T)
-            for own in map(self._basis.__getitem__, self._files)
-        ]
+        self._inverses = [*side_by_side(self._inverse, self._files)]
 
     def coefficients(self, targets: Array) -> Array:
         """(n_centres, n_targets), to multiply the kernel's output by."""
-        return self._to_centres @ (self._basis.T @ (self._roots * targets))
+        return self._to_centres @ self._moments(self._roots * targets)
 
     def left_out(self, targets: Array) -> Array:
         """(n_rows, n_targets) what a fit to the other files predicts for each row."""
         weighted = self._roots * targets
-        residuals = weighted - self._basis @ (self._basis.T @ weighted)
+        moments = self._moments(weighted)
+        residuals = weighted - stacked(lambda rows: rows @ moments, self._basis, targets.shape[1])
         for file, inverse in zip(self._files, self._inverses, strict=True):
             residuals[file] = inverse @ residuals[file]
         return targets - residuals / self._roots
+
+    def _moments(self, weighted: Array) -> Array:
+        single = weighted.astype(np.float32, copy=False)
+        return summed(lambda rows, own: rows.T @ own, self._basis, single).astype(np.float32)
+
+    def _inverse(self, file: slice) -> Array:
+        """(I - H)^-1, where H is the file's block of the hat matrix."""
+        own = self._basis[file]
+        return np.linalg.inv(np.eye(len(own), dtype=np.float32) - own @ own.T)
 
 
 class Regression(NamedTuple):
@@ -109,14 +122,14 @@ class StandardisedRidge(FileRidge):
         self.files = Bags.from_sizes(np.concatenate(features), [len(each) for each in features])
         rows = self.files.instances
         spreads = rows.std(axis=0)
-        self._moments = rows.mean(axis=0), spreads + 0.01 * np.median(spreads) + 1e-6
-        rows, weights = _standardised(rows, *self._moments), np.ones(len(rows))
+        self._scaling = rows.mean(axis=0), spreads + 0.01 * np.median(spreads) + 1e-6
+        rows, weights = _standardised(rows, *self._scaling), np.ones(len(rows))
         self._kernel = KernelMap.fit(rows, weights, _CLIP_CENTRES, _CLIP_AXES)
         similarities = self._kernel(rows)
         super().__init__(similarities, self._kernel, weights, self.files.offsets, _CLIP_PENALTY)
 
     def fitted(self, targets: Array) -> Regression:
-        return Regression(*self._moments, *self._kernel, self.coefficients(targets))
+        return Regression(*self._scaling, *self._kernel, self.coefficients(targets))
 
     def lifts(self, presence: Array) -> Array:
         """The targets that give each row its file's tags, less their rates."""
@@ -136,10 +149,3 @@ def squared_distances(rows: Array, others: Array) -> Array:
     distances += np.vecdot(rows, rows)[:, None]
     distances += np.vecdot(others, others)
     return distances
-
-
-def _whitener(matrix: Array, ridge: float) -> Array:
-    """W such that W W^T is the inverse of the matrix plus a ridge."""
-    identity = np.eye(len(matrix))
-    factor = np.linalg.cholesky(matrix + ridge * identity)
-    return solve_triangular(factor, identity, lower=True).T.astype(np.float32)

@@ -5,12 +5,12 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from bagwise.bags import Array
+from bagwise.solvers.stacking import finite_logit
 
 # The learner's scores of its training files are too good to fit its weight to, so that is set. The
 # two sum to more than 1, as each knows something that the other does not.
 _OWN, _LEARNER = 0.9, 0.45
 _PRECISION = 0.05  # of the prior on each slope
-_SUREST = 1e-7
 
 
 def stacking_weights(scores: Array, presence: Array) -> Array:
@@ -39,5 +39,5 @@ def stacking_weights(scores: Array, presence: Array) -> Array:
 
 def stacked(weights: Array, scores: Array, learners: Array) -> Array:
     """(n_tags,) from a file's `scores` (n_scores, n_tags), and the learner's probabilities."""
-    log_odds = logit(learners.astype(float).clip(_SUREST**2, 1 - _SUREST))
+    log_odds = finite_logit(learners)
     return expit((weights[:-1] * scores).sum(axis=0) + weights[-1] + _LEARNER * log_odds)

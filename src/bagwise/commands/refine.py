@@ -110,8 +110,8 @@ def _learn(
 ) -> _Learnt:
     labels, unmatched = opened.label(collection)
     write_left_out(folder, collection, unmatched)
-    training = training_set(collection, labels)
     with shared_among(workers), Console(stderr=True).status("Learning"):
+        training = training_set(collection, labels)
         fit = fit_model(learner, training.corpus)
     labels = labels.with_inferred(training.files, fit.inferred)
     held_out = np.full(labels.files.shape, np.nan, np.float32)

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.special import logit
 
 from bagwise.bags import Array
 from bagwise.evaluation.outcome import Outcome
@@ -22,9 +21,9 @@ from bagwise.media.truth import Truth
 from bagwise.model.fitting import Fit
 from bagwise.model.model import Model
 from bagwise.model.scoring import Scores, locate, score_collection, with_localiser
+from bagwise.solvers.stacking import finite_logit
 
 COPY, SUPERVISED = "copy", "supervised"
-_SUREST = 1e-7  # float32 probabilities reach 0 and 1, where log-odds are infinite
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +54,7 @@ class Placement:
         scores = score_collection(model, self.collection, labels, scratch=self.scratch, workers=1)
         localising = with_localiser(model, scores, train, workers=1)
         if self.truth is None:
-            return _log_odds(_revised(localising, scores, test)[self.files])
+            return finite_logit(_revised(localising, scores, test)[self.files])
         placed = self._placed(localising, scores)
         self._record(outcome, placed.found, train, test)
         if self.references:
@@ -65,7 +64,7 @@ class Placement:
                 told = replace(scores, labels=replace(labels, marks=self._true_marks(train)))
                 found = self._placed(with_localiser(model, told, train, workers=1), scores).found
                 self._record(outcome.reference(SUPERVISED), found, train, test)
-        return _log_odds(placed.files[self.files]) if revises else None
+        return finite_logit(placed.files[self.files]) if revises else None
 
     def _placed(self, model: Model, scores: Scores) -> Scores:
         return locate(model, scores, self.threshold, workers=1)
@@ -95,10 +94,6 @@ def _revised(model: Model, scores: Scores, files: Array) -> Array:
     for file in files.tolist():
         revised[file, is_learnt] = model.localiser.locate(scores.of_file(file)).bag[is_learnt]
     return revised
-
-
-def _log_odds(probabilities: Array) -> Array:
-    return logit(probabilities.astype(float).clip(_SUREST**2, 1 - _SUREST))
 
 
 def _as_marks(truth: Array) -> Iterator[Mark]:

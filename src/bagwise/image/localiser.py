@@ -19,8 +19,15 @@ from bagwise.image.cells import BORDER, SPREAD, cell_features, projected_cells, 
 from bagwise.image.network import Network
 from bagwise.image.relations import find_relations
 from bagwise.image.sampling import Examples, photo_weights, sample_cells, sample_photos
-from bagwise.media.localiser import LEAST_DOUBTED, Doubted, Localiser, Located, ScoredFile
-from bagwise.parallel import parallel_map
+from bagwise.media.localiser import (
+    LEAST_DOUBTED,
+    SECONDS_AN_INSTANCE,
+    Doubted,
+    Localiser,
+    Located,
+    ScoredFile,
+)
+from bagwise.parallel import parallel_map, run_jobs
 
 
 class _Weights(NamedTuple):
@@ -129,7 +136,9 @@ class MaskLocaliser(Localiser):
         self.prevalence_ = np.append(presence.mean(axis=0), 1).clip(_TINY).astype(np.float32)
         with threadpool_limits(1):
             self._fit_inputs(files[:_SURVEYED_PHOTOS])
-        photos = list(parallel_map(self._photo, files, workers=workers, label="Reading cells"))
+        jobs = (partial(self._photo, file) for file in files)
+        seconds = SECONDS_AN_INSTANCE * sum(len(file.instances) for file in files)
+        photos = [*run_jobs(jobs, len(files), workers=workers, label="Reading", seconds=seconds)]
         self._self_train(photos, photo_weights(presence), rng, workers)
         return self
 

@@ -14,6 +14,7 @@ from scipy.spatial.distance import squareform
 from scipy.stats import rankdata
 
 from bagwise.bags import Array, Bags
+from bagwise.solvers.blocks import side_by_side
 
 _FEWEST_BAGS = 10
 _NEIGHBOURS = 48  # a burst must be smaller than this to stand out from its surroundings
@@ -54,28 +55,33 @@ def near_copies(bags: Bags) -> Copies:
     """
     if len(bags) < _FEWEST_BAGS:
         return Copies(*np.empty((2, 0, 2), int))
-    rng = np.random.default_rng(0)
     means, spreads = _ranked_moments(bags)
     # Spreads tell copies from mere neighbours, but are only noise where instances are redrawn.
     signatures = [means, np.hstack([means, spreads])] if spreads.any() else [means]
-    links = np.concatenate([_links(each, rng) for each in signatures])
+    links = np.concatenate([*side_by_side(_links, signatures)])
     return Copies(*(np.unique(each[:, :2], axis=0) for each in (links, links[links[:, 2] == 1])))
 
 
 def _ranked_moments(bags: Bags) -> Array:
     """Centred ranks, which ignore a feature's scale and spread out the bags of a tight class."""
     moments = np.empty((2, len(bags), bags.n_features), np.float32)
-    for chosen, run in bags.runs(_AT_ONCE):
+
+    def measure(chosen: slice, run: Bags) -> None:
         instances = run.instances.astype(float)
         means = run.mean(instances)
         moments[:, chosen] = means, np.sqrt(run.mean((instances - means[run.bag_of]) ** 2))
-    for start in range(0, bags.n_features, _RANKED_AT_ONCE):
+
+    def rank(start: int) -> None:
         block = moments[:, :, start : start + _RANKED_AT_ONCE]
         block[:] = rankdata(block, axis=1) / (len(bags) + 1) - 0.5
+
+    list(side_by_side(measure, *zip(*bags.runs(_AT_ONCE), strict=True)))
+    list(side_by_side(rank, range(0, bags.n_features, _RANKED_AT_ONCE)))
     return moments
 
 
-def _links(points: Array, rng: np.random.Generator) -> Array:
+def _links(points: Array) -> Array:
+    rng = np.random.default_rng(0)
     if points.shape[1] > _SIGNATURE_WIDTH:
         points = points @ rng.standard_normal((points.shape[1], _SIGNATURE_WIDTH), np.float32)
     points, everything = _flattened(points), np.arange(len(points))

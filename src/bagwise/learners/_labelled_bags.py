@@ -109,7 +109,9 @@ def _outlyingness(instances: Array, bag: Array, rng: np.random.Generator) -> Arr
     halves = np.einsum("ij,ij->i", references, references) / 2
 
     def of_block(rows: Array) -> Array:
-        points = (instances[rows] - centre) * scale
+        points = instances[rows]
+        points -= centre
+        points *= scale
         nearest = 2 * (halves - points @ references.T).min(axis=1)
         return (nearest + np.einsum("ij,ij->i", points, points))[:, None]
 

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from bagwise.bags import Array
 
 LEAST_DOUBTED = 0.1  # nobody is asked about cells whose probabilities are lower
+SECONDS_AN_INSTANCE = 3e-4  # about what a localiser takes, by which work is shared out
 
 
 class Mark(NamedTuple):

@@ -7,15 +7,15 @@ too little to find the omissions of a tag that was given a handful of times.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from bagwise.bags import Array, Bags
 from bagwise.solvers.kernels import rbf
+from bagwise.solvers.whitening import whitener
 
 _MOST_ROWS, _MOST_INSTANCES, _LANDMARKS = 2_000, 20_000, 768
 _SHARPNESS = 2.5  # the kernel is exp(-2.5) at the mean squared distance between instances
 _OUTLYING = 3  # standard deviations
-_PENALTY, _JITTER = 0.5, 1e-3
+_PENALTY = 0.5
 _AT_ONCE = 256
 
 
@@ -40,7 +40,7 @@ class Likeness:
         self._landmarks = self._standardised(landmarks)
         self._gamma = _SHARPNESS / (2 * self._landmarks.var(axis=0).sum() or 1)
         among = rbf(self._landmarks, self._landmarks, self._gamma)
-        self._root = np.linalg.cholesky(among + _JITTER * np.eye(len(among)))
+        self._whitener = whitener(among)
 
         known = labels[self.learnt]
         rates = np.nansum(known, axis=0) / np.maximum((~np.isnan(known)).sum(axis=0), 1)
@@ -60,7 +60,7 @@ class Likeness:
             bags = self._thinned(block)
             points = self._standardised(self._instances[bags.instances])
             means.append(bags.mean(rbf(points, self._landmarks, self._gamma, np.float32)))
-        features = solve_triangular(self._root, np.concatenate(means).T, lower=True).T
+        features = np.concatenate(means) @ self._whitener
         return features / np.linalg.norm(features, axis=1, keepdims=True).clip(1e-30)
 
     def _thinned(self, chosen: Array) -> Bags:

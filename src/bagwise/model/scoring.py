@@ -19,12 +19,11 @@ from bagwise.labels.posterior import (
 )
 from bagwise.media.collection import Collection, scratch_array
 from bagwise.media.exports import Found
-from bagwise.media.localiser import Doubted, Localiser, Located, ScoredFile
+from bagwise.media.localiser import SECONDS_AN_INSTANCE, Doubted, Localiser, Located, ScoredFile
 from bagwise.model.model import Model
 from bagwise.parallel import parallel_map, run_jobs
 
 _STATED = 0.6  # what the best cell reaches at least, of a tag that is stated for a whole
-_SECONDS_AN_INSTANCE = 3e-4  # about what a localiser takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +128,7 @@ def locate(model: Model, scores: Scores, threshold: float, *, workers: int) -> S
         partial(find, scores.of_file(file), is_stated[file], is_placed[file])
         for file in range(len(is_live))
     )
-    seconds = _SECONDS_AN_INSTANCE * len(scores.instances) * (model.localiser is not None)
+    seconds = SECONDS_AN_INSTANCE * len(scores.instances) * (model.localiser is not None)
     placed = run_jobs(jobs, len(is_live), workers=workers, label="Placing", seconds=seconds)
     found, bags, in_gaps, doubts = zip(*placed, strict=True)
     of_files = np.array(bags, np.float32)
@@ -151,7 +150,7 @@ def _find(
     cells, bag = localiser.locate(scored) if localiser else Located(scored.instances, scored.bag)
     # A whole's tag must lie somewhere, and this file is where it most likely does.
     peaks = np.maximum(cells.max(axis=0), LEAST)
-    cells = cells * np.where(is_stated, np.maximum(1, _STATED / peaks), 1) * is_placed
+    cells = cells * (np.where(is_stated, np.maximum(1, _STATED / peaks), 1) * is_placed)
     doubts = localiser.doubts(scored, cells) if localiser else []
     bag = np.where(is_placed, bag, scored.bag)
     return Found.reaching(cells, threshold), bag, peaks * is_placed * scored.gaps, doubts

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from bagwise.bags import Array
 
 _WEIGHT_PRECISION, _INTERCEPT_PRECISION = 2.0, 0.1  # of the Gaussian prior
 _MIN_WEIGHT_SHARE = 0.1
 _NEWTON_STEPS = 8
+_SUREST = 1e-7
 
 
 class Stacker(NamedTuple):
@@ -56,3 +57,8 @@ class Stacker(NamedTuple):
             shifts = intercept_gradient / totals - (weights - fit.weights) @ means
             fit = Stacker(weights, fit.intercepts + shifts)
         return fit
+
+
+def finite_logit(probabilities: Array) -> Array:
+    """Single-precision probabilities reach 0 and 1, where log-odds are infinite."""
+    return logit(probabilities.astype(float).clip(_SUREST**2, 1 - _SUREST))

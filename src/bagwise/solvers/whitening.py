@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cholesky, get_lapack_funcs
 
 from bagwise.bags import Array
 
@@ -48,6 +49,17 @@ class Whitening(NamedTuple):
         """The weights and intercepts on the features as given."""
         weights = _rotated(model[:, :-1] / self.spreads, self.rotation.T)
         return weights, model[:, -1] - weights @ self.centre
+
+
+def whitener(matrix: Array, ridge: float = 1e-3) -> Array:
+    """The inverse Cholesky factor W, so that `W @ W.T` is the inverse of the matrix plus a ridge.
+
+    Of a covariance, it decorrelates centred rows. Of the kernel among some landmarks, it turns
+    similarities to them into Nystroem features. It is found in the matrix's own precision, and
+    given in single precision.
+    """
+    root = cholesky(matrix + ridge * np.eye(len(matrix), dtype=matrix.dtype), check_finite=False)
+    return get_lapack_funcs("trtri", [root])(root)[0].astype(np.float32, copy=False)
 
 
 def _are_correlated(scatter: Array) -> bool:

@@ -113,6 +113,8 @@ class Trainer:
         best = first = self.cross_validate(starts[:n_folds])
         for step, gain in (1 / _ALPHA_STEP, _GAIN_TO_WEAKEN), (_ALPHA_STEP, _GAIN_TO_STRENGTHEN):
             for _ in range(_MAX_STEPS):
+                if best.loss <= gain + noise:  # not even a loss of zero would be gain enough
+                    break
                 prior = step * alpha * precisions
                 tried = self.cross_validate([fit._replace(precisions=prior) for fit in best.fits])
                 if tried.loss >= best.loss - gain - noise:

@@ -8,10 +8,11 @@ as templates, and a template that matches better in a tag's bags than in others 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg.blas import strmm
 from scipy.stats import rankdata
 
 from bagwise.bags import Array, Bags
+from bagwise.solvers.whitening import whitener
 
 _MIN_SIZE, _MAX_FEATURES = 50, 4096  # the median bag; whitening is cubic in the features
 _TEMPLATES = 256
@@ -40,7 +41,8 @@ class Matches(NamedTuple):
         whitening = _whitening(np.vstack([centred(bag)[::step].copy() for bag in ordered]))
         count, outliers = -(-_TEMPLATES // len(bags)), []
         for bag in ordered[:_TEMPLATES]:
-            white = centred(bag) @ whitening
+            # A triangular product takes half the time.
+            white = strmm(1, whitening, centred(bag).T, trans_a=True, overwrite_b=True).T
             outliers.append(white[np.argsort(np.einsum("ij,ij->i", white, white))[-count:]])
         filters = whitening @ np.vstack(outliers).T
         responses = (centred(bag) @ filters for bag in ordered)
@@ -68,7 +70,5 @@ class Matches(NamedTuple):
 
 def _whitening(sample: Array) -> Array:
     """(d, d) from centred rows to uncorrelated ones, under a shrunk covariance."""
-    covariance, identity = sample.T @ sample / len(sample), np.eye(sample.shape[1])
-    floor = _SHRINKAGE * covariance.diagonal().mean() + 1e-12
-    root = np.linalg.cholesky(covariance + floor * identity)
-    return solve_triangular(root, identity, lower=True).T.astype(np.float32)
+    covariance = (sample.T @ sample / len(sample)).astype(float)
+    return whitener(covariance, _SHRINKAGE * covariance.diagonal().mean() + 1e-12)

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, eigh
-from scipy.linalg.lapack import strtri
+from scipy.linalg import eigh
 
 from bagwise.bags import Array, Bags
 from bagwise.jit import vectorised
 from bagwise.learners._refiner.condensation import condensed
 from bagwise.solvers.blocks import stacked
+from bagwise.solvers.whitening import whitener
 
 _CANDIDATES = 16  # instances considered for each landmark
 _DROPPED = 0.02  # the share of the variance in the many small components that are left out
@@ -121,9 +121,3 @@ def _mean_fourth_powers(kernel: Array, members: Array, offsets: Array, means: Ar
             for column in range(len(row)):
                 square = row[column] * row[column]
                 means[bag, column] += share * square * square
-
-
-def whitener(kernel: Array) -> Array:
-    """The inverse Cholesky factor, which maps similarities to landmarks to kernel features."""
-    root = cholesky(kernel + 1e-3 * np.eye(len(kernel), dtype=np.float32), check_finite=False)
-    return strtri(root)[0]

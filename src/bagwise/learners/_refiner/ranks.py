@@ -11,6 +11,7 @@ from bagwise.solvers.blocks import stacked
 
 _KNOTS = 64
 _AVERAGED = 4  # values in a knot, so that a small table's values are not stored
+_TRANSPOSED_AT_ONCE = 256  # rows, which stay in the cache of the processor
 _OUTLYING = 4.0  # standard deviations, past which a value counts only logarithmically
 
 
@@ -33,7 +34,11 @@ class RankScaler(NamedTuple):
 
     @classmethod
     def fit(cls, sample: Array, *, ranked: bool) -> "RankScaler":
-        ordered = np.sort(np.ascontiguousarray(sample.T), axis=1)
+        ordered = np.empty(sample.shape[::-1], sample.dtype)
+        for start in range(0, len(sample), _TRANSPOSED_AT_ONCE):
+            rows = slice(start, start + _TRANSPOSED_AT_ONCE)
+            ordered[:, rows] = sample[rows].T
+        ordered.sort(axis=1)
         n_blocks = max(1, len(sample) // _AVERAGED)
         blocks = np.linspace(0, n_blocks - 1, _KNOTS).round().astype(int)
         starts = (len(sample) - min(_AVERAGED, len(sample))) * blocks // max(n_blocks - 1, 1)
@@ -42,7 +47,7 @@ class RankScaler(NamedTuple):
         knots = values.mean(axis=2, dtype=float).clip(values[..., 0], values[..., -1], order="C")
         heights = (_mid_ranks(ordered, knots) / len(sample) - 0.5) * np.sqrt(12) * ranked
         varies = ordered[:, -1] > ordered[:, 0]
-        deviations = np.where(varies, ordered.std(axis=1, dtype=float), np.inf)
+        deviations = np.where(varies, [each.std(dtype=float) for each in ordered], np.inf)
         return cls(
             ordered.mean(axis=1, dtype=float), deviations, knots, heights, np.ones(len(knots))
         )

@@ -11,9 +11,10 @@ from scipy.linalg import eigh, solve
 
 from bagwise.bags import Array
 from bagwise.learners._refiner.condensation import condensed
-from bagwise.learners._refiner.nystroem import similarities, unit_scale, whitener
+from bagwise.learners._refiner.nystroem import similarities, unit_scale
 from bagwise.learners._refiner.targets import Targets, standardised
 from bagwise.solvers.blocks import stacked
+from bagwise.solvers.whitening import whitener
 
 _MIN_FOLDS, _FOLD_SIZE = 12, 100
 _MAX_BAGS = 1024  # that landmarks are made from
