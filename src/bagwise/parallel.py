@@ -12,7 +12,9 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -31,6 +33,7 @@ Result = TypeVar("Result")
 _LARGEST_REUSED = 30_000_000  # bytes
 _SECONDS_A_PROCESS = 2  # the least work that repays a process's imports
 _MOST_PROCESSES = 16  # each holds about 250 MB of libraries
+_SAFE_PATH = "PYTHONSAFEPATH"
 
 
 def parallel_map(
@@ -58,33 +61,47 @@ def run_jobs(
     Args:
         seconds: about how long all the jobs take on one core; 0 keeps them in this process.
     """
-    workers = max(1, min(workers, count))
-    if (n_processes := min(workers, _MOST_PROCESSES, int(seconds / _SECONDS_A_PROCESS))) > 1:
-        with parallel_config(
-            "loky", inner_max_num_threads=1, initializer=_start_process, initargs=(os.getpid(),)
-        ):
-            run = Parallel(n_processes, max_nbytes=None, return_as="generator")
-    else:
-        np.empty(_LARGEST_REUSED, np.uint8)
-        run = Parallel(workers, prefer="threads", return_as="generator")
-    console = Console(stderr=True)
+    workers, console = max(1, min(workers, count)), Console(stderr=True)
+    n_processes = min(workers, _MOST_PROCESSES, int(seconds / _SECONDS_A_PROCESS))
+    with (
+        threadpool_limits(1),
+        _processes(n_processes) if n_processes > 1 else _threads(workers) as run,
+    ):
+        yield from track(
+            run(map(delayed(operator.call), jobs)),
+            label,
+            total=count,
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        )
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[Parallel]:
+    np.empty(_LARGEST_REUSED, np.uint8)
+    yield Parallel(count, prefer="threads", return_as="generator")
+
+
+@contextmanager
+def _processes(count: int) -> Iterator[Parallel]:
+    """joblib keeps them for the next call with the same arguments."""
+    start = {"initializer": _start_process, "initargs": (os.getpid(), Path.cwd())}
+    with parallel_config("loky", inner_max_num_threads=1, **start):
+        run = Parallel(count, max_nbytes=None, return_as="generator")
+    # Or a `random.py` in the user's folder would be imported in place of Python's.
+    before, os.environ[_SAFE_PATH] = os.environ.get(_SAFE_PATH, ""), "1"
     try:
-        with threadpool_limits(1):
-            yield from track(
-                run(map(delayed(operator.call), jobs)),
-                label,
-                total=count,
-                console=console,
-                transient=True,
-                disable=not console.is_terminal,
-            )
-    except BrokenProcessPool:
+        yield run
+    except BrokenProcessPool as error:
         raise BagwiseError(
-            "The system stopped a worker, probably for lack of memory. Try fewer --cores."
-        ) from None
+            "A worker process was stopped, probably for lack of memory. Try fewer --cores."
+        ) from error
+    finally:
+        os.environ[_SAFE_PATH] = before
 
 
-def _start_process(parent: int) -> None:
+def _start_process(parent: int, folder: Path) -> None:
     """Leave Ctrl-C to the parent, which stops its workers, and end if the parent is killed."""
 
     def watch() -> None:
@@ -94,5 +111,6 @@ def _start_process(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
-    gc.set_threshold(200_000)
+    os.chdir(folder)
+    gc.set_threshold(200_000)  # as in the command itself
     np.empty(_LARGEST_REUSED, np.uint8)

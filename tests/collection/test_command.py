@@ -19,7 +19,7 @@ import soundfile
 from PIL import Image
 from planted import planted_bags
 
-from bagwise import load_model
+from bagwise import load_model, parallel
 from bagwise.evaluation import trust as fitting
 from bagwise.learners import refiner
 from bagwise.media import collection as contents
@@ -134,6 +134,30 @@ def test_a_saved_localiser_places_tags_as_it_did_on_any_number_of_cores(bagwise,
     assert snapshot("out") == first
     bagwise("predict", "out/model.bagwise", "music/untagged.wav", "-o", "new")
     assert table("new/spans.csv").values.tolist() == spans.values.tolist()
+
+
+@pytest.mark.parametrize("data", ["music", "photos"])
+def test_processes_write_what_one_thread_does(bagwise, music, monkeypatch, data):
+    if data == "photos":
+        Path("photos").mkdir()
+        for n in range(12):
+            pixels = np.random.default_rng(n).integers(100, 140, (40, 60, 3), np.uint8)
+            pixels[:, 3 * n : 3 * n + 20, n % 2] = 250
+            Image.fromarray(pixels).save(f"photos/{n}.{'tif' if n < 3 else 'png'}")
+        write_csv(
+            "tags.csv",
+            ("file", "tags"),
+            *((f.name, "ab"[int(f.stem) % 2]) for f in Path(data).iterdir()),
+        )
+    Path(data, "empty.wav" if data == "music" else "empty.png").touch()
+    arguments = "refine", data, "--tags", "tags.csv", "-o", "out"
+    summary, first = bagwise(*arguments, "--cores", 1, "--cache", "one"), snapshot("out")
+    shutil.rmtree("out")
+    monkeypatch.setattr(parallel, "_SECONDS_A_PROCESS", 1e-9)
+    monkeypatch.setattr(parallel, "_processes", started := Mock(wraps=parallel._processes))
+    assert bagwise(*arguments, "--cores", 2, "--cache", "two") == summary
+    assert snapshot("out") == first
+    assert started.call_count >= 4  # reading, learning where, placing and the page
 
 
 def test_true_times_score_spans_and_train_nothing(bagwise, music):

@@ -14,6 +14,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 
 from bagwise import Bags, BagScaler, BagwiseError, ConstantTagWarning, Level, NaiveSVM, learners
+from bagwise.bags import distinct_rows
 from bagwise.evaluation.metrics import auc
 from bagwise.learners import learner_names
 
@@ -232,3 +233,13 @@ def test_runs_are_the_bags_in_order_with_their_neighbours(sizes, most):
     assert [size for run in runs for size in run.sizes] == sizes
     assert all(run.n_instances <= most or len(run) == 1 for run in runs)
     assert np.array_equal(np.vstack([run.instances[run.neighbours, 0] for run in runs]), ends[::-1])
+
+
+@given(seed=st.integers(0, 999), kind=st.sampled_from(["f4", "f8"]), order=st.sampled_from("CF"))
+def test_distinct_rows_are_the_first_of_each_kind(seed, kind, order):
+    """Rows of a few small numbers often have equal checksums."""
+    table = np.random.default_rng(seed).integers(3, size=(60, 4)).astype(kind, order=order)
+    distinct, place_of = distinct_rows(table)
+    firsts = np.sort(np.unique(table, axis=0, return_index=True)[1])
+    np.testing.assert_array_equal(distinct, table[firsts])
+    np.testing.assert_array_equal(distinct[place_of], table)
