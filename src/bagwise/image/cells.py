@@ -5,17 +5,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 
 from bagwise.bags import Array
 
 if TYPE_CHECKING:
     from bagwise.image.segmentation import Segmentation
 
-RARITY, BORDER, SPREAD = 3, 4, 5  # columns of `cell_layout`, after those of position
+RARITY, BORDER, SPREAD, DEPTH = 3, 4, 5, 6  # columns of `cell_layout`, after those of position
 
 _STEPS = 255
 _SHARPNESS = 2.5  # of likeness, against the variance of the photo's looks
 _STAY = 0.3  # a random walk's weight for staying put, where the mean link weighs 1
+_FAINT = 0.5  # of the mean difference between neighbours; a step within one surface is free
 _TINY = 1e-6
 
 
@@ -29,7 +31,7 @@ def describe_cells(cut: "Segmentation", features: Array) -> dict[str, Array]:
         "cell_regions": cut.owners,
         "cell_levels": np.rint((features - least) / np.maximum(step, _TINY)).astype(np.uint8),
         "cell_scale": np.array([least, step], np.float32),
-        "cell_layout": _layout(cut.superpixels, cut.looks).astype(np.float32),
+        "cell_layout": _layout(cut.superpixels, cut.looks, links).astype(np.float32),
         "cell_links": links.astype(np.uint16),
         "cell_affinities": (affinities * len(links) / (affinities.sum() or 1)).astype(np.float32),
     }
@@ -60,11 +62,12 @@ def random_walk(arrays: Mapping[str, Array], n_cells: int) -> csr_array:
     return csr_array(entries, shape=(n_cells, n_cells))
 
 
-def _layout(cells: Array, looks: Array) -> Array:
-    """Each cell's place, then three cues of salience from the cells that look like it.
+def _layout(cells: Array, looks: Array, links: Array) -> Array:
+    """Each cell's place, then four cues of salience.
 
     The place is down from the middle, sideways from it, and the distance from it. The cues are how
-    few such cells there are, how much of the photo's border they hold, and how scattered they lie.
+    few cells look like it, how much of the photo's border those hold, how scattered they lie, and
+    its `_depths`.
     """
     numbers, (height, width) = cells.ravel(), cells.shape
     grids = np.meshgrid(
@@ -90,5 +93,14 @@ def _layout(cells: Array, looks: Array) -> Array:
             np.log(len(counts) / counts),
             np.sqrt(means[:, 0] / on_border.mean()),
             np.sqrt(variances),
+            np.sqrt(_depths(looks, links, np.flatnonzero(on_border))),
         ]
     )
+
+
+def _depths(looks: Array, links: Array, border: Array) -> Array:
+    """The least contrast that a path from the border crosses to each cell (Wei and others 2012)."""
+    gaps = np.linalg.norm(looks[links[:, 0]] - looks[links[:, 1]], axis=1)
+    lengths = np.maximum(gaps * len(gaps) / (gaps.sum() + _TINY) - _FAINT, _TINY)
+    graph = csr_array((lengths, tuple(links.T.astype(np.int32))), shape=(len(looks),) * 2)
+    return dijkstra(graph, directed=False, indices=border, min_only=True)

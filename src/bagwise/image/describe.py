@@ -33,7 +33,7 @@ class DescribedImage:
         cell_regions: (n_cells,) the region that each lies in.
         cell_levels: (n_cells, n_features) uint8, the cells' features in 255 steps.
         cell_scale: (2, n_features) each feature's least value, and the size of its steps.
-        cell_layout: (n_cells, 6) where each lies, and how it stands out in its photo.
+        cell_layout: (n_cells, 7) where each lies, and how it stands out in its photo.
         cell_links: (n_links, 2) cells that touch, each pair once.
         cell_affinities: (n_links,) their border's length times their likeness, with a mean of 1.
 

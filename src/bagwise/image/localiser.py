@@ -15,10 +15,11 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from bagwise.bags import Array
-from bagwise.image.cells import BORDER, SPREAD, cell_features, projected_cells, random_walk
+from bagwise.image.cells import BORDER, DEPTH, cell_features, projected_cells, random_walk
 from bagwise.image.network import Network
 from bagwise.image.relations import find_relations
 from bagwise.image.sampling import Examples, photo_weights, sample_cells, sample_photos
+from bagwise.image.stuff import stuffness
 from bagwise.media.localiser import (
     LEAST_DOUBTED,
     SECONDS_AN_INSTANCE,
@@ -39,7 +40,7 @@ class _Weights(NamedTuple):
         peak: the same for its best score in the photo.
         prior: the power of the learner's probabilities.
         background: the background's counterpart of those probabilities.
-        backdrop: how much more that is for cells that look like the photo's border.
+        backdrop: how much more that is, and that of stuff, for cells that are not salient.
     """
 
     excess: float
@@ -51,10 +52,11 @@ class _Weights(NamedTuple):
 
 
 # A pretrained token already reflects the whole photo, so the photo's tags add little to it.
-_LOCAL = _Weights(excess=0.8, lift=0.9, peak=0.25, prior=1, background=0.1, backdrop=0.6)
-_CONTEXTUAL = _Weights(excess=1, lift=0.3, peak=1, prior=0.75, background=0.2, backdrop=0.25)
+_LOCAL = _Weights(excess=0.8, lift=0.9, peak=0.25, prior=1, background=0.1, backdrop=1.9)
+_CONTEXTUAL = _Weights(excess=1, lift=0.3, peak=1, prior=0.75, background=0.2, backdrop=0.8)
 
 _FOR_UNTAGGED = 1.2  # how `background` and `backdrop` grow with the share of untagged photos
+_SALIENCE, _MOST_SALIENT = (0.7, -0.4), 1  # the weights of depth and of likeness to the border
 
 _ROUNDS, _FOLDS = 4, 3
 _COMPONENTS, _SURVEYED_PHOTOS = 64, 200
@@ -81,7 +83,8 @@ class _Photo:
         inputs: (n_cells, n_inputs) for the networks.
         walk: (n_cells, n_cells) one step of smoothing.
         tags, presence: (n,) those tags, and the probability of each in the photo.
-        prior: (n_cells, n + 1) the learner's probabilities given each tag; then the background's.
+        scores: (n_cells, n) the learner's probabilities, given each tag.
+        salience: (n_cells,) how each stands out, in about standard deviations over all photos.
         support: (n_cells, n) what marks multiply the odds by, from 0 to infinity.
         weights: (n_cells,) in training.
     """
@@ -90,7 +93,8 @@ class _Photo:
     walk: csr_array
     tags: Array
     presence: Array
-    prior: Array
+    scores: Array
+    salience: Array
     support: Array
     weights: Array
 
@@ -111,9 +115,10 @@ class MaskLocaliser(Localiser):
         unions_, groups_: the tags' `Relations`.
         prevalence_: (n_tags + 1,) each class's share of the sampled photos.
         mean_, axes_: (n_features,) and (n_features, n_components) for the principal components.
-        layout_: (2, 6) the mean and deviation of `cell_layout`.
+        layout_: (2, 7) the mean and deviation of `cell_layout`.
         networks_: the parts of a `Network` for each fold.
         offsets_: (n_tags + 1,) added to their log-odds.
+        stuffness_: (n_tags + 1,) from 0 for a thing to 1 for stuff, as the background is.
         untagged_: the share of the photos that have no tag.
         sizes_: (n_tags,) the median share of a photo's cells that each tag takes.
     """
@@ -139,6 +144,11 @@ class MaskLocaliser(Localiser):
         jobs = (partial(self._photo, file) for file in files)
         seconds = SECONDS_AN_INSTANCE * sum(len(file.instances) for file in files)
         photos = [*run_jobs(jobs, len(files), workers=workers, label="Reading", seconds=seconds)]
+        width = self.axes_.shape[1]
+        contexts = [photo.inputs[:, width : 2 * width] for photo in photos]
+        with threadpool_limits(1):
+            of_tags = stuffness(contexts, [photo.salience for photo in photos], presence, rng)
+        self.stuffness_ = np.append(of_tags, np.float32(1))
         self._self_train(photos, photo_weights(presence), rng, workers)
         return self
 
@@ -196,8 +206,8 @@ class MaskLocaliser(Localiser):
         spread = partial(parallel_map, workers=workers, label="Learning masks")
 
         def odds(is_first: bool, at: int) -> Array:
-            photo, network = photos[at], networks[at % _FOLDS]
-            evidence = photo.prior**_SHARPNESS if is_first else self._evidence(photo, [network])
+            photo, own = photos[at], [networks[at % _FOLDS]]
+            evidence = self._prior(photo) ** _SHARPNESS if is_first else self._evidence(photo, own)
             return _odds(photo, evidence + _TINY**2)
 
         def examples(photo: _Photo, odds: Array, weight: float) -> Examples:
@@ -231,14 +241,21 @@ class MaskLocaliser(Localiser):
         # The learner has too few photos to share out a group's regions, so each tag gets them all.
         is_grouped = self.groups_[:, None] == self.groups_[tags]
         scores = np.minimum(_given_present(file) @ is_grouped, 1)[regions]
-        # A sheet that names few things leaves their surroundings unnamed, such as a cow's grass.
-        sparsity = 1 + _FOR_UNTAGGED * self.untagged_
-        backdrop = sparsity * self._weights.backdrop * (layout[:, BORDER] + layout[:, SPREAD])
-        prior = np.column_stack([scores, sparsity * self._weights.background * np.exp(backdrop)])
-        prior = _smoothed(prior, walk, _PRIOR_STEPS).astype(np.float32)
+        scores = _smoothed(scores, walk, _PRIOR_STEPS).astype(np.float32)
+        salience = walk @ (layout[:, [DEPTH, BORDER]] @ _SALIENCE).astype(np.float32)
         support, weights = _marked(file, regions)
         presence = file.presence[tags].astype(np.float32)
-        return _Photo(inputs, walk, tags, presence, prior, support[:, tags], weights)
+        return _Photo(inputs, walk, tags, presence, scores, salience, support[:, tags], weights)
+
+    def _prior(self, photo: _Photo) -> Array:
+        """(n_cells, n + 1) the learner's probabilities, and the background's counterpart."""
+        # A sheet that names few things leaves their surroundings unnamed, such as a cow's grass.
+        sparsity, weights = 1 + _FOR_UNTAGGED * self.untagged_, self._weights
+        slopes = -sparsity * weights.backdrop * self.stuffness_[photo.classes]
+        prior = np.exp(np.outer(np.minimum(photo.salience, _MOST_SALIENT), slopes))
+        prior[:, :-1] *= photo.scores
+        prior[:, -1] *= sparsity * weights.background
+        return prior
 
     def _evidence(self, photo: _Photo, networks: Sequence[Network]) -> Array:
         """(n_cells, n + 1) positive weights of the photo's classes."""
@@ -252,7 +269,7 @@ class MaskLocaliser(Localiser):
         scores = photo.walk @ np.log(chances + _FLOOR)
         scores[:, :-1] -= weights.peak * scores[:, :-1].max(axis=0)
         scores -= weights.lift * np.log(self.prevalence_[classes])
-        return np.exp(_SHARPNESS * scores) * (photo.prior + _FLOOR) ** weights.prior
+        return np.exp(_SHARPNESS * scores) * (self._prior(photo) + _FLOOR) ** weights.prior
 
 
 def _outside(fold: int, photos: Array) -> Array:

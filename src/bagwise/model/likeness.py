@@ -10,6 +10,7 @@ import numpy as np
 
 from bagwise.bags import Array, Bags
 from bagwise.solvers.kernels import rbf
+from bagwise.solvers.ridge import ridge_left_out
 from bagwise.solvers.whitening import whitener
 
 _MOST_ROWS, _MOST_INSTANCES, _LANDMARKS = 2_000, 20_000, 768
@@ -39,16 +40,12 @@ class Likeness:
         self._deviations = np.where(np.ptp(landmarks, axis=0) > 0, deviations, np.inf)
         self._landmarks = self._standardised(landmarks)
         self._gamma = _SHARPNESS / (2 * self._landmarks.var(axis=0).sum() or 1)
-        among = rbf(self._landmarks, self._landmarks, self._gamma)
-        self._whitener = whitener(among)
+        self._whitener = whitener(rbf(self._landmarks, self._landmarks, self._gamma))
 
         known = labels[self.learnt]
         rates = np.nansum(known, axis=0) / np.maximum((~np.isnan(known)).sum(axis=0), 1)
         targets, design = np.where(np.isnan(known), rates, known), self._embedded(self.learnt)
-        solver = np.linalg.solve(design.T @ design + _PENALTY * np.eye(len(among)), design.T)
-        leverages = np.vecdot(design, solver.T)[:, None]
-        self._weights = solver @ targets
-        self.left_out = (design @ self._weights - leverages * targets) / (1 - leverages)
+        self._weights, self.left_out = ridge_left_out(design, targets, _PENALTY)
 
     def predict(self, chosen: Array) -> Array:
         """(len(chosen), n_tags) for rows that are not `learnt`, which have `left_out`."""

@@ -74,11 +74,12 @@ def of_gaps(matches: Sequence[Match], labels: Labels, completeness: Array) -> It
         )
     if (partial := np.flatnonzero(completeness < 1)).size:
         added = int(np.sum((labels.inferred >= LIKELY) & (labels.files == 0)))
+        filled = f"so {count(added, 'likely omission')} {'was' if added == 1 else 'were'} filled in"
         yield (
             f"The sheet seems to give {count(len(partial), 'tag')} only about "
-            f"{np.median(completeness[partial]):.0%} of the time, so "
-            f"{count(added, 'likely omission')} {'was' if added == 1 else 'were'} filled in. If it "
-            "is complete, give --sheet complete."
+            f"{np.median(completeness[partial]):.0%} of the time, "
+            f"{filled if added else 'but no omission was likely enough to fill in'}. If it is "
+            "complete, give --sheet complete."
         )
 
 

@@ -1,0 +1,62 @@
+"""Whether a tag names a thing, which stands out of its photos, or stuff, which lies around things.
+
+A learner cannot say: where every cow stands on grass, it may score the grass highest. But the
+salient cells alone predict a thing at least as well as the others do, and stuff far worse.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import nnls
+from scipy.special import expit
+
+from bagwise.bags import Array, Bags
+from bagwise.solvers.kernels import rbf
+from bagwise.solvers.ridge import ridge_left_out
+from bagwise.solvers.whitening import whitener
+
+_LANDMARKS, _CELL_STEP, _CELLS_AT_ONCE = 512, 3, 4096
+_SHARPNESS = 3  # the kernel is exp(-3) at the mean squared distance between cells
+_STEEPNESS = 4  # of the step between salient cells and the others
+_PENALTY = 0.3
+_PRIOR_WEIGHT = 0.05  # added to that of each side, so that a tag that neither predicts is a thing
+_THING, _STUFF = 0.45, 0.2  # the salient side's shares between which a tag is partly both
+
+
+def stuffness(
+    inputs: Sequence[Array], salience: Sequence[Array], presence: Array, rng: np.random.Generator
+) -> Array:
+    """(n_tags,) from 0 for a thing to 1 for stuff.
+
+    Args:
+        inputs, salience: (n_cells, n_inputs) and (n_cells,) for each photo; salient is above 0.
+        presence: (n_photos, n_tags) probabilities.
+        rng: draws the kernel's landmarks.
+    """
+    tags = presence - presence.mean(axis=0)
+    sides = _embeddings(inputs, salience, rng)
+    left_out = np.stack([ridge_left_out(side, tags, _PENALTY)[1] for side in sides])
+    weights = _PRIOR_WEIGHT + np.array(
+        [nnls(*pair)[0] for pair in zip(left_out.T, tags.T.astype(float), strict=True)]
+    )
+    shares = weights[:, 0] / weights.sum(axis=1)
+    return ((_THING - shares) / (_THING - _STUFF)).clip(0, 1).astype(np.float32)
+
+
+def _embeddings(
+    inputs: Sequence[Array], salience: Sequence[Array], rng: np.random.Generator
+) -> Array:
+    """(2, n_photos, n_landmarks) kernel means of each photo's salient cells, and of its others."""
+    kept = [each[::_CELL_STEP] for each in inputs]
+    points = np.concatenate(kept)
+    is_salient = expit(_STEEPNESS * np.concatenate([each[::_CELL_STEP] for each in salience]))
+    landmarks = points[rng.permutation(len(points))[:_LANDMARKS]]
+    gamma = _SHARPNESS / (2 * landmarks.var(axis=0).sum() or 1)
+    photos, sums = Bags.from_sizes(np.arange(len(points)), [*map(len, kept)]), []
+    for _, run in photos.runs(_CELLS_AT_ONCE):
+        kernel = rbf(points[run.instances], landmarks, gamma, np.float32)
+        for own, rows in zip(run.split(kernel), run, strict=True):
+            sums.append(np.array([is_salient[rows], 1 - is_salient[rows]]) @ own)
+    means = np.stack(sums, axis=1) @ whitener(rbf(landmarks, landmarks, gamma))
+    means /= np.linalg.norm(means, axis=2, keepdims=True).clip(1e-30)
+    return means - means.mean(axis=1, keepdims=True)
