@@ -28,7 +28,8 @@ from bagwise.media.localiser import (
     Located,
     ScoredFile,
 )
-from bagwise.parallel import parallel_map, run_jobs
+from bagwise.parallel import run_jobs
+from bagwise.solvers.blocks import shared_among
 
 
 class _Weights(NamedTuple):
@@ -146,10 +147,10 @@ class MaskLocaliser(Localiser):
         photos = [*run_jobs(jobs, len(files), workers=workers, label="Reading", seconds=seconds)]
         width = self.axes_.shape[1]
         contexts = [photo.inputs[:, width : 2 * width] for photo in photos]
-        with threadpool_limits(1):
+        with shared_among(workers):
             of_tags = stuffness(contexts, [photo.salience for photo in photos], presence, rng)
-        self.stuffness_ = np.append(of_tags, np.float32(1))
-        self._self_train(photos, photo_weights(presence), rng, workers)
+            self.stuffness_ = np.append(of_tags, np.float32(1))
+            self._self_train(photos, photo_weights(presence), rng, workers)
         return self
 
     def locate(self, file: ScoredFile) -> Located:
@@ -203,7 +204,6 @@ class MaskLocaliser(Localiser):
         """Each round's targets for a photo come from the network that was not trained on it."""
         n_inputs, n_classes = photos[0].inputs.shape[1], len(self.prevalence_)
         networks = [Network.random(n_inputs, n_classes, rng) for _ in range(_FOLDS)]
-        spread = partial(parallel_map, workers=workers, label="Learning masks")
 
         def odds(is_first: bool, at: int) -> Array:
             photo, own = photos[at], [networks[at % _FOLDS]]
@@ -216,7 +216,7 @@ class MaskLocaliser(Localiser):
             return Examples(photo.inputs, photo.classes, targets, weight * photo.weights)
 
         for done in range(_ROUNDS):
-            found = list(spread(partial(odds, not done), range(len(photos))))
+            found = [odds(not done, at) for at in range(len(photos))]  # too brief for threads
             self.sizes_ = _usual_sizes(photos, found, n_classes - 1)
             labelled = list(map(examples, photos, found, weights))
             rows, seeds = sample_cells(labelled, n_classes, rng), rng.spawn(_FOLDS)
@@ -226,7 +226,8 @@ class MaskLocaliser(Localiser):
                 )
                 for fold, (network, seed) in enumerate(zip(networks, seeds, strict=True))
             ]
-            networks, self.offsets_ = list(spread(lambda job: job(), jobs)), rows.offsets
+            networks = [*run_jobs(jobs, _FOLDS, workers=workers, label="Learning masks")]
+            self.offsets_ = rows.offsets
         self.networks_ = [list(network) for network in networks]
 
     def _photo(self, file: ScoredFile) -> _Photo:

@@ -11,6 +11,7 @@ from scipy.optimize import nnls
 from scipy.special import expit
 
 from bagwise.bags import Array, Bags
+from bagwise.solvers.blocks import side_by_side
 from bagwise.solvers.kernels import rbf
 from bagwise.solvers.ridge import ridge_left_out
 from bagwise.solvers.whitening import whitener
@@ -50,13 +51,17 @@ def _embeddings(
     kept = [each[::_CELL_STEP] for each in inputs]
     points = np.concatenate(kept)
     is_salient = expit(_STEEPNESS * np.concatenate([each[::_CELL_STEP] for each in salience]))
+    sides = np.column_stack([is_salient, 1 - is_salient])
     landmarks = points[rng.permutation(len(points))[:_LANDMARKS]]
     gamma = _SHARPNESS / (2 * landmarks.var(axis=0).sum() or 1)
-    photos, sums = Bags.from_sizes(np.arange(len(points)), [*map(len, kept)]), []
-    for _, run in photos.runs(_CELLS_AT_ONCE):
-        kernel = rbf(points[run.instances], landmarks, gamma, np.float32)
-        for own, rows in zip(run.split(kernel), run, strict=True):
-            sums.append(np.array([is_salient[rows], 1 - is_salient[rows]]) @ own)
-    means = np.stack(sums, axis=1) @ whitener(rbf(landmarks, landmarks, gamma))
+
+    def sums(run: Bags) -> list[Array]:
+        kernels = run.split(rbf(points[run.instances], landmarks, gamma, np.float32))
+        weights = run.split(sides[run.instances])
+        return [own.T @ kernel for own, kernel in zip(weights, kernels, strict=True)]
+
+    photos = Bags.from_sizes(np.arange(len(points)), [*map(len, kept)])
+    of_runs = side_by_side(sums, [run for _, run in photos.runs(_CELLS_AT_ONCE)])
+    means = np.concatenate([*of_runs]).swapaxes(0, 1) @ whitener(rbf(landmarks, landmarks, gamma))
     means /= np.linalg.norm(means, axis=2, keepdims=True).clip(1e-30)
     return means - means.mean(axis=1, keepdims=True)

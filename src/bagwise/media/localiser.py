@@ -6,9 +6,8 @@ the file's *cells*, which are the units of its exported spans or masks.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
-
-from sklearn.base import BaseEstimator
+from inspect import signature
+from typing import Any, ClassVar, NamedTuple, Self
 
 from bagwise.bags import Array
 
@@ -71,7 +70,7 @@ class Doubted(NamedTuple):
     end: float | None = None
 
 
-class Localiser(BaseEstimator):
+class Localiser:
     """Learns from whole files' tags on which cells they lie.
 
     A subclass keeps what it learnt in attributes that end in an underscore and hold arrays or plain
@@ -80,6 +79,10 @@ class Localiser(BaseEstimator):
 
     revises_bags: ClassVar[bool] = False
     """Whether `locate` changes files' own probabilities, so that every evaluation must run it."""
+
+    def get_params(self, deep: bool = False) -> dict[str, Any]:
+        """As in scikit-learn, whose import would cost each worker process a second."""
+        return {name: getattr(self, name) for name in signature(type(self)).parameters}
 
     def fit(self, files: Sequence[ScoredFile], *, workers: int = 1) -> Self:
         """Learn from the training files. The result does not depend on `workers`."""

@@ -23,6 +23,7 @@ from bagwise.learners import find_builtin, learner_names
 from bagwise.learners._migration import upgrade
 from bagwise.learners.base import BagLearner
 from bagwise.learners.scaler import BagScaler
+from bagwise.media.localiser import Localiser
 from bagwise.media.medium import find_medium
 from bagwise.model.feature_space import FeatureSpace
 from bagwise.model.model import Model
@@ -181,7 +182,7 @@ def _is_state(name: str) -> bool:
     return name.endswith("_") and not name.startswith("_")
 
 
-def _dump(estimator: BaseEstimator, arrays: dict[str, Array]) -> dict[str, Any]:
+def _dump(estimator: BaseEstimator | Localiser, arrays: dict[str, Array]) -> dict[str, Any]:
     state = {name: value for name, value in vars(estimator).items() if _is_state(name)}
     return {
         part: {name: _encode(value, arrays) for name, value in values.items()}

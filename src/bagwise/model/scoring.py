@@ -19,11 +19,10 @@ from bagwise.labels.posterior import (
 )
 from bagwise.media.collection import Collection, scratch_array
 from bagwise.media.exports import Found
-from bagwise.media.localiser import SECONDS_AN_INSTANCE, Doubted, Localiser, Located, ScoredFile
+from bagwise.media.localiser import SECONDS_AN_INSTANCE, Doubted, ScoredFile
+from bagwise.model.finding import find
 from bagwise.model.model import Model
 from bagwise.parallel import parallel_map, run_jobs
-
-_STATED = 0.6  # what the best cell reaches at least, of a tag that is stated for a whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,9 +122,10 @@ def locate(model: Model, scores: Scores, threshold: float, *, workers: int) -> S
         is_stated = likeliest_files(scores.presence * is_live[:, None], scores.labels)
     # A tag that could not be learnt has one score everywhere, so it is placed nowhere.
     is_placed = model.learner.learnt_ & is_live[:, None]
-    find = partial(_find, model.localiser, threshold)
     jobs = (
-        partial(find, scores.of_file(file), is_stated[file], is_placed[file])
+        partial(
+            find, model.localiser, threshold, scores.of_file(file), is_stated[file], is_placed[file]
+        )
         for file in range(len(is_live))
     )
     seconds = SECONDS_AN_INSTANCE * len(scores.instances) * (model.localiser is not None)
@@ -137,20 +137,3 @@ def locate(model: Model, scores: Scores, threshold: float, *, workers: int) -> S
         presence = np.maximum(file_presence(of_files, scores.labels), in_gaps, dtype=np.float32)
     doubts = () if model.localiser is None else doubts
     return replace(scores, files=of_files, presence=presence, found=found, doubts=doubts)
-
-
-def _find(
-    localiser: Localiser | None,
-    threshold: float,
-    scored: ScoredFile,
-    is_stated: Array,
-    is_placed: Array,
-) -> tuple[Found, Array, Array, list[Doubted]]:
-    """A file's exported cells, its own probabilities, its best cell for each gap, and doubts."""
-    cells, bag = localiser.locate(scored) if localiser else Located(scored.instances, scored.bag)
-    # A whole's tag must lie somewhere, and this file is where it most likely does.
-    peaks = np.maximum(cells.max(axis=0), LEAST)
-    cells = cells * (np.where(is_stated, np.maximum(1, _STATED / peaks), 1) * is_placed)
-    doubts = localiser.doubts(scored, cells) if localiser else []
-    bag = np.where(is_placed, bag, scored.bag)
-    return Found.reaching(cells, threshold), bag, peaks * is_placed * scored.gaps, doubts
