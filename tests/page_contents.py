@@ -94,10 +94,10 @@ def music(folder):
 
 def photo_fields(source, names):
     """Two regions side by side, and cells that are their upper and lower halves."""
-    regions = np.tile(np.arange(300) // 150, (200, 1))
+    regions = np.tile(np.arange(300) // 150, (200, 1)).astype(np.uint8)
     cells = regions + 2 * (np.arange(200) // 100)[:, None]
-    described = collection(source, [*map(Entry, names)], {"regions": regions})
-    return image_page.page_fields(described, lambda *_: cells)
+    described = collection(source, [*map(Entry, names)], {"regions": regions, "cells": cells})
+    return image_page.page_fields(described)
 
 
 def photos(folder):

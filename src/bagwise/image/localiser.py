@@ -57,7 +57,9 @@ _LOCAL = _Weights(excess=0.8, lift=0.9, peak=0.25, prior=1, background=0.1, back
 _CONTEXTUAL = _Weights(excess=1, lift=0.3, peak=1, prior=0.75, background=0.2, backdrop=0.8)
 
 _FOR_UNTAGGED = 1.2  # how `background` and `backdrop` grow with the share of untagged photos
-_SALIENCE, _MOST_SALIENT = (0.7, -0.4), 1  # the weights of depth and of likeness to the border
+_SALIENCE = 0.7, -0.4  # the weights of depth and of likeness to the border
+_SALIENCE_RANGE = -2, 1
+_OUTLYING = 8  # deviations of the layout, which may have hardly varied in training
 
 _ROUNDS, _FOLDS = 4, 3
 _COMPONENTS, _SURVEYED_PHOTOS = 64, 200
@@ -235,6 +237,7 @@ class MaskLocaliser(Localiser):
         walk, regions = random_walk(file.arrays, len(own)), file.arrays["cell_regions"]
         context = _CONTEXT_SCALE * _smoothed(own, walk, _CONTEXT_STEPS)
         layout = (file.arrays["cell_layout"] - self.layout_[0]) / self.layout_[1]
+        layout = layout.clip(-_OUTLYING, _OUTLYING)
         inputs = np.hstack([own, context, _LAYOUT_SCALE * layout], dtype=np.float32)
 
         least = np.clip(np.sort(file.presence)[-_MOST_UNLIKELY:][0], _LEAST_PRESENCE, 0.5)
@@ -253,7 +256,7 @@ class MaskLocaliser(Localiser):
         # A sheet that names few things leaves their surroundings unnamed, such as a cow's grass.
         sparsity, weights = 1 + _FOR_UNTAGGED * self.untagged_, self._weights
         slopes = -sparsity * weights.backdrop * self.stuffness_[photo.classes]
-        prior = np.exp(np.outer(np.minimum(photo.salience, _MOST_SALIENT), slopes))
+        prior = np.exp(np.outer(photo.salience.clip(*_SALIENCE_RANGE), slopes))
         prior[:, :-1] *= photo.scores
         prior[:, -1] *= sparsity * weights.background
         return prior
