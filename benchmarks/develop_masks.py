@@ -30,9 +30,17 @@ UNIONS = {
     "motor": ("car",),
     "vehicle": ("car", "bicycle", "aeroplane", "boat"),
 }
+KEPT = {
+    "objects": set(COLOURS) - set(STUFF),
+    "things": {"cow", "sheep", "bird"},
+    "stuff": {"grass", "sky"},
+    "cows": {"cow"},
+}
 TASKS = {
     "all": "the 21 tags",
     "objects": "without building, grass, tree, sky, water and road",
+    "things": "only cow, sheep and bird",
+    "stuff": "only grass and sky",
     "small": "generated: 200 photos with up to six reduced objects on an untagged background",
     "nested": "the 21 tags, with a synonym and two general tags",
     "dropped": "the 21 tags, each left out of the sheet at random half of the time",
@@ -120,8 +128,7 @@ def _true_masks(task: str, masks: dict[str, np.ndarray]) -> dict[str, np.ndarray
     if task == "nested":
         parts = {tag: [masks[m] for m in members if m in masks] for tag, members in UNIONS.items()}
         return masks | {tag: np.any(found, axis=0) for tag, found in parts.items() if found}
-    omitted = {"objects": STUFF, "cows": set(COLOURS) - {"cow"}}.get(task, ())
-    return {tag: mask for tag, mask in masks.items() if tag not in omitted}
+    return {tag: mask for tag, mask in masks.items() if tag in KEPT.get(task, COLOURS)}
 
 
 def refine(
