@@ -104,6 +104,12 @@ def test_two_calls_are_found_in_fifteen_minutes(field):
     assert field.f1([file], [events])[CHIRP] > 0.8
 
 
+def test_blocks_of_frames_are_placed_as_the_whole_file_is(field, monkeypatch):
+    whole = field.localiser.locate(field.files[3]).cells
+    monkeypatch.setattr("bagwise.audio.events._FRAMES_AT_ONCE", 7)
+    np.testing.assert_allclose(field.localiser.locate(field.files[3]).cells, whole, atol=1e-6)
+
+
 def test_repeating_a_file_barely_moves_its_scores(field):
     samples, _ = outdoors([CHIRP, INSECT], 50)
     once, often = (field.localiser.locate(field.new(np.tile(samples, n))) for n in (1, 12))

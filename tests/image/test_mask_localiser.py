@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from bagwise.image import ImageSettings, SegmentSettings, describe_image, sampling
-from bagwise.image.cells import BORDER, cell_features, projected_cells, random_walk
+from bagwise.image.cells import BORDER, DEPTH, cell_features, projected_cells, random_walk
 from bagwise.image.colour import to_lab
 from bagwise.image.extended import extended_pooling
 from bagwise.image.localiser import MaskLocaliser
 from bagwise.image.network import Network
 from bagwise.image.relations import find_relations
+from bagwise.image.stuff import stuffness
 from bagwise.media.localiser import Doubted, Mark, ScoredFile
 
 COARSE = ImageSettings(segment=SegmentSettings(regions=2, superpixels=60), cells=True)
@@ -82,6 +83,58 @@ def test_the_border_is_likelier_to_be_background_where_most_photos_have_no_tag(l
     is_border = files[0].arrays["cell_layout"][:, BORDER] > localiser.layout_[0, BORDER]
     usual, lower = (each.locate(files[0]).cells[is_border, RED] for each in (localiser, wary))
     assert lower.sum() < 0.8 * usual.sum()
+
+
+def test_a_disc_lies_deep_in_its_photo_and_the_ground_does_not(scenes):
+    for arrays, masks in scenes[:3]:
+        depths = arrays["cell_layout"][arrays["cells"], DEPTH]
+        is_disc = masks.any(axis=2)
+        assert np.median(depths[is_disc]) > 1
+        assert np.median(depths[~is_disc]) < 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tag_is_stuff_only_if_the_salient_cells_do_not_predict_it(seed):
+    """The tags show in the salient cells, in the others, and in both."""
+    rng = np.random.default_rng(seed)
+    presence, salience = rng.random((200, 3)) < 0.3, np.repeat([1.0, -1], 15)
+    shown = np.column_stack([salience > 0, salience < 0, np.ones(30)])
+    inputs = [rng.normal(size=(30, 3)) + 3 * shown * tags for tags in presence]
+    found = stuffness(inputs, [salience] * 200, presence.astype(np.float32), rng)
+    assert found == pytest.approx([0, 1, 0], abs=0.3)
+
+
+@pytest.fixture(scope="module")
+def pastures(tmp_path_factory):
+    """In turn: a red disc on green, and a blue one on green and on grey."""
+    rng, path, made = np.random.default_rng(0), tmp_path_factory.mktemp("pastures") / "a.png", []
+    red, blue, green, grey = (200, 40, 40), (40, 60, 200), (60, 140, 60), (150, 150, 150)
+    for disc, ground in [(red, green), (blue, green), (blue, grey)] * 10:
+        down, across = np.indices((48, 64))
+        is_disc = np.hypot(down - rng.integers(20, 28), across - rng.integers(22, 42)) < 15
+        rgb = np.where(is_disc[..., None], disc, ground) + rng.normal(0, 6, (48, 64, 3))
+        Image.fromarray(rgb.clip(0, 255).astype(np.uint8)).save(path)
+        made.append((vars(describe_image(path, COARSE)), is_disc[..., None]))
+    return made
+
+
+@pytest.mark.parametrize(("first", "is_thing"), [(0, True), (2, False)])
+def test_a_thing_stays_off_its_ground_and_stuff_reaches_the_border(pastures, first, is_thing):
+    """For the red disc as for the grey ground, the learner has found the ground."""
+    files = [scored(a, ~disc & (n % 3 == first)) for n, (a, disc) in enumerate(pastures)]
+    true = [(arrays, disc == is_thing) for arrays, disc in pastures[first::3]]
+    assert mask_iou(MaskLocaliser().fit(files), files[first::3], true) > 0.7
+
+
+def test_a_photo_unlike_the_flat_ones_of_training_gets_probabilities(scenes, tmp_path):
+    flat = []
+    for level in range(4):
+        Image.new("RGB", (2, 2), (60 * level,) * 3).save(tmp_path / "a.png")
+        arrays = vars(describe_image(tmp_path / "a.png", COARSE))
+        flat.append(scored(arrays, np.full((2, 2, 2), np.arange(2) == level % 2)))
+    with np.errstate(over="raise", invalid="raise"):
+        cells = MaskLocaliser().fit(flat).locate(scored(*scenes[0])).cells
+    assert ((cells >= 0) & (cells <= 1)).all()
 
 
 def test_new_photos_get_masks_no_surer_than_their_tags(localiser, files, scenes):

@@ -20,8 +20,9 @@ _LANDMARKS, _CELL_STEP, _CELLS_AT_ONCE = 512, 3, 4096
 _SHARPNESS = 3  # the kernel is exp(-3) at the mean squared distance between cells
 _STEEPNESS = 4  # of the step between salient cells and the others
 _PENALTY = 0.3
+_SHRINKAGE = 0.03  # of the two sides' weights, or of two good sides the better would take all
 _PRIOR_WEIGHT = 0.05  # added to that of each side, so that a tag that neither predicts is a thing
-_THING, _STUFF = 0.45, 0.2  # the salient side's shares between which a tag is partly both
+_THING, _STUFF = 0.47, 0.32  # the salient side's shares between which a tag is partly both
 
 
 def stuffness(
@@ -37,11 +38,15 @@ def stuffness(
     tags = presence - presence.mean(axis=0)
     sides = _embeddings(inputs, salience, rng)
     left_out = np.stack([ridge_left_out(side, tags, _PENALTY)[1] for side in sides])
-    weights = _PRIOR_WEIGHT + np.array(
-        [nnls(*pair)[0] for pair in zip(left_out.T, tags.T.astype(float), strict=True)]
-    )
-    shares = weights[:, 0] / weights.sum(axis=1)
+    shares = np.array([*map(_salient_share, left_out.T, tags.T)])
     return ((_THING - shares) / (_THING - _STUFF)).clip(0, 1).astype(np.float32)
+
+
+def _salient_share(predictions: Array, tag: Array) -> float:
+    """Of the weight, in a non-negative regression of a tag on the two sides' predictions (n, 2)."""
+    ridge = np.sqrt(_SHRINKAGE * tag @ tag) * np.eye(2)
+    weights = _PRIOR_WEIGHT + nnls(np.vstack([predictions, ridge]), np.append(tag, [0, 0]))[0]
+    return float(weights[0] / weights.sum())
 
 
 def _embeddings(
