@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 CORES ?= all
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
@@ -28,8 +28,7 @@ slurm-check: .venv/installed  ## Needs root and Debian's Slurm: see docs/cluster
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[slurm]'
 	tests/slurm/check.sh
 
-.venv/installed: requirements.txt pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bagwise needs Python 3.11+")'
+.venv/installed: .python-version requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable .
 	touch $@

@@ -2,7 +2,7 @@
 name: bagwise
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python=3.11
+  - python=3.14
   - make
   - pip
   # conda-forge has no Snakemake, and the pins that made the committed reports are pip's.

@@ -18,7 +18,7 @@ class Scaler:
         """A method."""
         return f"{x!r:>{width}} \\N{EN DASH} " f"{x:{digits}}" + "\\U0001fae8", {**x, 1: None}
 '''
-PYTHONS = {sys.executable, *map(str, Path.home().glob(".pyenv/versions/3.1[1-9].*/bin/python"))}
+PYTHONS = {sys.executable, *map(str, Path.home().glob(".pyenv/versions/3.1[4-9].*/bin/python"))}
 
 
 def parsed(tmp_path, source):

@@ -173,10 +173,10 @@ def _parsed(path: Path) -> tuple[str, frozenset[str]]:
                 spell(value)
             elif isinstance(value, list):
                 for item in value:
-                    if not _is_inert(item, node):
+                    if not _is_inert(item):
                         words.append(field)
                         spell(item) if isinstance(item, ast.AST) else words.append(ascii(item))
-            elif value is not None:
+            elif value:
                 words.append(f"{field}={value!a}")
         words.append(")")
 
@@ -184,13 +184,11 @@ def _parsed(path: Path) -> tuple[str, frozenset[str]]:
     return hashlib.sha256(" ".join(words).encode()).hexdigest(), frozenset(imports)
 
 
-def _is_inert(node: object, parent: ast.AST) -> bool:
-    """A docstring, imports for type checkers, or an empty piece that 3.12 leaves in an f-string."""
+def _is_inert(node: object) -> bool:
+    """A docstring, or imports for type checkers."""
     match node:
         case ast.Expr(ast.Constant()) | ast.If(ast.Name("TYPE_CHECKING"), _, []):
             return True
-        case ast.Constant(""):
-            return isinstance(parent, ast.JoinedStr)
     return False
 
 

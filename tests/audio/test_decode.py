@@ -202,6 +202,14 @@ def test_other_containers_are_read(tmp_path, name, codec):
     assert delay(samples, melody(3)) == pytest.approx(0, abs=0.025)
 
 
+def test_a_title_that_is_not_utf_8_stops_nothing(tmp_path):
+    with soundfile.SoundFile(path := tmp_path / "a.wav", "w", RATE, 1) as file:
+        file.title = "Cafe"
+        file.write(melody(1))
+    path.write_bytes(path.read_bytes().replace(b"Cafe", "Café".encode("latin-1")))
+    assert len(decoded(path)) == RATE
+
+
 def test_a_cut_m4a_is_read_if_its_index_survives(tmp_path):
     first = encoded(tmp_path / "first.m4a", "aac", melody(4), movflags="faststart")
     last = encoded(tmp_path / "last.m4a", "aac", melody(4))

@@ -38,7 +38,7 @@ class Maxima(ClassifierMixin, BaseEstimator):
     def __init__(self, C=1.0):
         self.C = C
     def fit(self, X, y):
-        self.model_ = LogisticRegression(C=self.C).fit(maxima(X), y)
+        self.model_ = LogisticRegression(alpha=1 / self.C).fit(maxima(X), y)
         return self
     def predict_proba(self, X):
         return self.model_.predict_proba(maxima(X))
@@ -84,7 +84,7 @@ def their_package(tmp_path_factory):
 def test_an_estimator_of_one_tag_is_fitted_for_each_on_its_known_bags():
     y = np.where(np.eye(*LABELS.shape), np.nan, LABELS)
     model = clone(make_learner("their_mil:Maxima", C=0.5)).fit(BAGS, y)
-    own = LogisticRegression(C=0.5).fit(BAGS.max(BAGS.instances)[1:], LABELS[1:, 0])
+    own = LogisticRegression(alpha=2).fit(BAGS.max(BAGS.instances)[1:], LABELS[1:, 0])
     expected = own.predict_proba(NEW_BAGS.max(NEW_BAGS.instances))[:, 1]
     assert pickle.loads(pickle.dumps(model)).predict_proba(NEW_BAGS)[:, 0] == pytest.approx(
         expected

@@ -12,7 +12,7 @@ class Mean(BaseEstimator):
         self.C = C
 
     def fit(self, X, y):
-        self.model_ = LogisticRegression(C=self.C).fit([bag.mean(axis=0) for bag in X], y)
+        self.model_ = LogisticRegression(alpha=1 / self.C).fit([bag.mean(axis=0) for bag in X], y)
         return self
 
     def decision_function(self, X):

@@ -43,6 +43,7 @@ _FIRST_OGG_PAGE = b"OggS\x00\x02"
 _OPUS_RATE, _LOWER_OPUS_RATES = 48_000, (8_000, 12_000, 16_000, 24_000)
 _JITTER_SECONDS = 0.07  # timestamps stray by less than this in an intact file
 _SPARE_SILENCE_SECONDS = 600
+_DECAY = 0.95  # of a packet's weight in the bit rate, by which lost bytes are timed
 
 
 class AudioInfo(NamedTuple):
@@ -138,9 +139,7 @@ def _opened(path: Path, **options: str) -> Iterator[tuple[BinaryIO, AudioStream]
         with _File(path) as file:
             if not path.stat().st_size:
                 raise BagwiseError(f"{path}: the file is empty (0 bytes). Copy it again.")
-            with av.open(
-                file, container_options=_OPTIONS | options, metadata_errors="ignore"
-            ) as container:
+            with av.open(file, container_options=_OPTIONS | options) as container:
                 if not container.streams.audio:
                     raise BagwiseError(f"{path}: the file has no sound track.")
                 stream = container.streams.audio[0]
@@ -187,8 +186,8 @@ def _frames(file: BinaryIO, stream: AudioStream) -> Iterator[tuple[float, AudioF
     is_timed = stream.container.format.name not in _UNTIMED_FORMATS
     origin = _container(stream).start_time  # of any video too, which may begin before the sound
     clock = None if origin is None else origin / 1e6
-    heard = silence = 0.0
-    n_good = n_bad = good_bytes = resume_at = 0
+    heard = silence = recent_bytes = recent_seconds = 0.0
+    n_good = n_bad = resume_at = 0
     is_broken = False
     for packet in _packets(file, stream):
         try:
@@ -197,21 +196,24 @@ def _frames(file: BinaryIO, stream: AudioStream) -> Iterator[tuple[float, AudioF
             n_bad, is_broken = n_bad + 1, True
             resume_at = max(resume_at, _end_of_tag(packet))
             continue
+        before = heard
         for frame in frames:
             gap, length = 0.0, frame.samples / frame.rate
             if is_timed and (time := frame.time) is not None:
                 gap = 0.0 if clock is None else time - clock
                 gap, clock = gap if is_broken or gap > _JITTER_SECONDS else 0.0, time
-            elif not is_timed and is_broken and good_bytes:
+            elif not is_timed and is_broken and recent_bytes:
                 lost_bytes = (packet.pos or 0) - resume_at
-                gap = length * round(lost_bytes / good_bytes * heard / length)
+                gap = length * round(lost_bytes / recent_bytes * recent_seconds / length)
             # A jump back, or one far beyond the audio's own length, is a clock that restarted.
             if not 0 < gap < _SPARE_SILENCE_SECONDS + heard - silence:
                 gap = 0.0
             yield gap, frame
             heard, silence, is_broken = heard + length, silence + gap, False
             clock = None if clock is None else clock + length
-        n_good, good_bytes = n_good + bool(frames), good_bytes + packet.size
+        n_good += bool(frames)
+        recent_bytes = _DECAY * recent_bytes + packet.size
+        recent_seconds = _DECAY * recent_seconds + heard - before
         resume_at = max(resume_at, (packet.pos or 0) + packet.size)
     if n_bad > n_good:
         raise _UndecodableError

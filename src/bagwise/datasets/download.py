@@ -50,7 +50,7 @@ def fetch(source: Source, target: Path, *, stall_seconds: float = 30) -> None:
         unpacked = draft.with_name("unpacked")
         try:
             _unpack(folder, unpacked)
-        except (tarfile.TarError, zipfile.BadZipFile, EOFError, ValueError) as error:
+        except (tarfile.TarError, zipfile.BadZipFile, EOFError, OSError, ValueError) as error:
             raise _unavailable(source, f"the archive from {origin} is unusable: {error}") from None
 
         draft.mkdir()
@@ -110,25 +110,8 @@ def _unpack(folder: Path, unpacked: Path) -> None:
                     _inside(unpacked, name)
                 packed.extractall(unpacked)
         else:
-            _untar(archive, unpacked)
-
-
-def _untar(archive: Path, folder: Path) -> None:
-    """Write only the files' content: no link, device, owner or mode, and so nothing outside.
-
-    `extractall(filter="data")` would do, but Debian 12's Python 3.11.2 lacks it.
-    """
-    with tarfile.open(archive) as packed:
-        for member in packed:
-            path = _inside(folder, member.name)
-            try:
-                content = packed.extractfile(member)  # for a link, that of the entry that it names
-            except (KeyError, RecursionError):
-                raise ValueError(f"{member.name!r} points outside its folder") from None
-            if content is not None:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with content, path.open("wb") as file:
-                    shutil.copyfileobj(content, file)
+            with tarfile.open(archive) as packed:
+                packed.extractall(unpacked, filter="data")
 
 
 def _inside(folder: Path, name: str) -> Path:

@@ -65,9 +65,8 @@ def read_image(path: Path | str, max_pixels: int = WORKING_PIXELS) -> Array:
 def image_shape(path: Path | str) -> tuple[int, int]:
     """The upright image's full height and width."""
     with _opened(Path(path)) as file:
-        # Pillow allows for a TIFF's own tag in its size, but for XMP only once it has loaded.
-        is_allowed_for = ExifTags.Base.Orientation in getattr(file, "tag_v2", {})
-        is_sideways = not is_allowed_for and _orientation(file) in _SIDEWAYS
+        # Pillow allows for a TIFF's orientation in its size.
+        is_sideways = file.format != "TIFF" and _orientation(file) in _SIDEWAYS
         return file.size if is_sideways else (file.height, file.width)
 
 

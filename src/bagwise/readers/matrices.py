@@ -36,17 +36,16 @@ def read_matlab(path: Path, chosen: Chosen) -> FeatureTable:
     try:
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
             variables = matlab.loadmat(file, spmatrix=False)
-            # Strings, tables and other objects all come as "None". Only their names can be read.
-            if isinstance(variables.get("None"), matlab.MatlabOpaque):
-                del variables["None"]
-                parts = [part for name, part in matlab.varmats_from_mat(file) if name == "None"]
-                for part in parts:
-                    variables[id_text(matlab.loadmat(part, spmatrix=False)["None"][0][0])] = None
     except faults as error:
         raise BagwiseError(
             f"{path} cannot be read as a MATLAB file ({error}). Save it again with -v7."
         ) from None
-    arrays = {name: each for name, each in variables.items() if not name.startswith("__")}
+    # Of strings, tables and other objects, only the names can be read.
+    arrays = {
+        name: None if isinstance(each, matlab.MatlabOpaque) else each
+        for name, each in variables.items()
+        if not name.startswith("__")
+    }
     return _table(path, arrays, chosen)
 
 
