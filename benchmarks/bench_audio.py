@@ -34,9 +34,9 @@ def _from_mp3(what, files):
         cpu_seconds(lambda work=work: [work(path) for path in files], 4)
         for work in (clip_features, _librosa_mel, lambda path: sum(map(len, decode(path, RATE))))
     )
+    gap = max(map(_gap, features, mels, strict=True))
     note = (
-        f"first clips' MFCC means within {max(map(_gap, features, mels)):.0e}; decoding is "
-        f"{decoding / ours:.0%} of our time"
+        f"first clips' MFCC means within {gap:.0e}; decoding is {decoding / ours:.0%} of our time"
     )
     return Comparison(f"Clip features from MP3: {what}", LIBROSA, ours, theirs, note, target=2.5)
 

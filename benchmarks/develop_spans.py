@@ -86,7 +86,7 @@ def write_rain(folder: Path, seed: int) -> None:
         name, mix = f"{number}.flac", _unit(_rain(120 * SAMPLE_RATE, random))
         held = [each for at, each in enumerate(sounds) if at == number % 3 or random.random() < 0.2]
         counts = random.integers(1, 5, len(held))
-        for sound in chain.from_iterable(map(repeat, held, counts)):
+        for sound in chain.from_iterable(map(repeat, held, counts, strict=True)):
             call = _unit(sound(random)) * 10 ** (random.uniform(0, 10) / 20)
             at = random.integers(len(mix) - len(call))
             mix[at : at + len(call)] += call

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bagwise.errors import BagwiseError
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 _CHECKED_AT_ONCE = 1 << 22  # values; bounds the memory that checking a mapped file takes
 _HASHED_FROM = 1 << 27  # bytes; past it, keeping rows as keys would double a large table
@@ -52,12 +52,12 @@ class Bags:
     @classmethod
     def from_sizes(
         cls, instances: Array, sizes: ArrayLike, neighbours: Array | None = None
-    ) -> "Bags":
+    ) -> Bags:
         """Cut `instances` into consecutive bags of the given sizes."""
         return cls(instances, _offsets(sizes), neighbours)
 
     @classmethod
-    def singletons(cls, instances: Array) -> "Bags":
+    def singletons(cls, instances: Array) -> Bags:
         """Put each instance in a bag of its own."""
         return cls(instances, np.arange(len(instances) + 1))
 
@@ -108,7 +108,7 @@ class Bags:
         """The instance rows of the chosen bags (indices or a mask), bag after bag."""
         return _ranges(self.offsets[:-1][chosen], self.sizes[chosen])
 
-    def runs(self, n_instances: int, start: int = 0) -> Iterator[tuple[slice, "Bags"]]:
+    def runs(self, n_instances: int, start: int = 0) -> Iterator[tuple[slice, Bags]]:
         """Views of consecutive bags from `start` on: as many as hold `n_instances`, or one."""
         pairs = self.neighbours
         if pairs is not None:
@@ -123,11 +123,11 @@ class Bags:
             yield slice(start, stop), Bags(self.instances[first:last], offsets, own)
             start = stop
 
-    def with_instances(self, instances: Array) -> "Bags":
+    def with_instances(self, instances: Array) -> Bags:
         """The same bags, with each instance described by other features."""
         return Bags(instances, self.offsets, self.neighbours)
 
-    def select(self, names: Sequence[str] | Array) -> "Bags":
+    def select(self, names: Sequence[str] | Array) -> Bags:
         """The bags with the named features, in that order. Bags without names are unchanged."""
         if self.feature_names is None or np.array_equal(self.feature_names, names):
             return self
@@ -160,7 +160,7 @@ class Bags:
         return self.neighbours[np.argsort(owners, kind="stable")[picked]] + shift[:, None]
 
 
-BagsLike: TypeAlias = Bags | Iterable[ArrayLike]
+type BagsLike = Bags | Iterable[ArrayLike]
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,7 +183,7 @@ class Level:
     labels: Array
 
     @classmethod
-    def above(cls, bags: BagsLike, owners: ArrayLike, labels: ArrayLike) -> "Level":
+    def above(cls, bags: BagsLike, owners: ArrayLike, labels: ArrayLike) -> Level:
         """Wholes made of bags: `owners[i]` is the row of `labels` that describes bag `i`."""
         bags, labels = as_bags(bags), as_labels(labels)
         labels = labels.astype(float) if labels.dtype.kind in "biu" else labels
@@ -222,7 +222,7 @@ def distinct_rows(table: Array) -> tuple[Array, Array]:
     keys = (table[row].tobytes() for row in shared)
     if len(shared) * table[:1].nbytes > _HASHED_FROM:
         keys = (blake2b(key, digest_size=16).digest() for key in keys)
-    firsts[shared] = [*map(seen.setdefault, keys, shared)]
+    firsts[shared] = [*map(seen.setdefault, keys, shared, strict=True)]
     kept, place_of = np.unique(firsts, return_inverse=True)
     return table if len(kept) == len(table) else table[kept], place_of
 

@@ -317,7 +317,7 @@ def main() -> None:
         sys.exit(2)
 
 
-def _tagging(context: typer.Context) -> "Tagging":
+def _tagging(context: typer.Context) -> Tagging:
     from bagwise.commands.opening import Tagging
 
     given = context.params

@@ -63,7 +63,7 @@ def written_in(folder: Path) -> Manifest:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         return {name: digests for name, digests in manifest.items() if _is_inside(name)}
-    except (OSError, ValueError, AttributeError):
+    except OSError, ValueError, AttributeError:
         return {}
 
 

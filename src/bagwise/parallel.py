@@ -15,7 +15,6 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
@@ -25,9 +24,6 @@ from threadpoolctl import threadpool_limits
 
 from bagwise.errors import BagwiseError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 # glibc returns freed memory to the system at once, unless it has seen a larger block freed. Each
 # file's temporary arrays would then be faulted in anew, under a lock that the threads share.
 _LARGEST_REUSED = 30_000_000  # bytes
@@ -36,7 +32,7 @@ _MOST_PROCESSES = 16  # each holds about 250 MB of libraries
 _SAFE_PATH = "PYTHONSAFEPATH"
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], *, workers: int, label: str
 ) -> Iterator[Result]:
     """Yield `function(item)` in order, from threads, with a progress bar on a terminal."""
@@ -44,7 +40,7 @@ def parallel_map(
     return run_jobs(jobs, len(items), workers=workers, label=label)
 
 
-def run_jobs(
+def run_jobs[Result](
     jobs: Iterable[Callable[[], Result]],
     count: int,
     *,

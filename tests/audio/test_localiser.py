@@ -33,7 +33,7 @@ class Study:
         tags = range(1 + max(tag for events in self.events for tag, _, _ in events))
         labels = np.array([np.isin(tags, [each[0] for each in row]) for row in self.events], "f")
         self.learner = Refiner().fit([each.features for each in described], labels)
-        self.files = list(map(self.scored, described, labels))
+        self.files = list(map(self.scored, described, labels, strict=True))
         self.localiser = MEDIUM.localiser(self.settings).fit(self.files)
 
     def scored(self, described, labels=None):

@@ -304,5 +304,5 @@ def test_the_gradient_is_that_of_the_cross_entropy():
         log_odds = moved.log_odds(inputs, np.arange(2))
         return (np.logaddexp(0, log_odds) - targets * log_odds).sum()
 
-    slope = sum(map(np.vdot, network.gradient(inputs, targets), direction))
+    slope = sum(map(np.vdot, network.gradient(inputs, targets), direction, strict=True))
     assert slope == pytest.approx((loss(1e-6) - loss(-1e-6)) / 2e-6, rel=1e-5)

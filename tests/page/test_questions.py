@@ -40,8 +40,10 @@ def test_suspects_are_judged_against_what_the_tag_usually_scores():
 def test_a_file_is_asked_about_a_tag_once_and_tags_take_turns():
     scores = np.array([[0.5, 0], [0.49, 0.2], [0.45, 1], [0.01, 0.99], [0.4, 0.95]])
     layout = Bags(np.ones(5), np.array([0, 2, 4, 5]))
-    assert least_sure(scores, layout, {}) == [*map(Doubt, [0, 1, 2, 4], [0, 1, 0, 0])]
-    assert least_sure(scores, layout, {0: [0, 2]}) == [*map(Doubt, [1, 1, 4], [0, 1, 0])]
+    assert least_sure(scores, layout, {}) == [*map(Doubt, [0, 1, 2, 4], [0, 1, 0, 0], strict=True)]
+    assert least_sure(scores, layout, {0: [0, 2]}) == [
+        *map(Doubt, [1, 1, 4], [0, 1, 0], strict=True)
+    ]
 
 
 def test_parts_are_asked_about_by_their_errors_beside_their_tags_size():

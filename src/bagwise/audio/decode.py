@@ -1,7 +1,5 @@
 """Decoding whatever FFmpeg reads into blocks of mono samples, at their true times."""
 
-from __future__ import annotations
-
 import mmap
 import re
 from collections.abc import Iterator
@@ -149,7 +147,7 @@ def _opened(path: Path, **options: str) -> Iterator[tuple[BinaryIO, AudioStream]
                     raise BagwiseError(f"{path}: {reason}.")
                 reason = "the audio is damaged or encrypted. Copy or export it again"
                 yield file, stream
-    except (av.FFmpegError, _UndecodableError):
+    except av.FFmpegError, _UndecodableError:
         raise BagwiseError(f"{path}: {reason}.") from None
     except OSError as error:
         raise BagwiseError(f"{path}: the file cannot be read: {error.strerror}.") from None

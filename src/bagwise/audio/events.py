@@ -138,7 +138,7 @@ class EventModel(NamedTuple):
         """
         # A long recording is taken in blocks, as each step would else copy all of its scores.
         count = 1 + len(heard.scores) // _FRAMES_AT_ONCE
-        blocks = [*map(Evidence, *(np.array_split(part, count) for part in heard))]
+        blocks = [*map(Evidence, *(np.array_split(part, count) for part in heard), strict=True)]
         peaks = _highest((b.scores + _LEAST_SCORE) * b.activity for b in blocks) + _TINY
         loudest = _highest(
             b.strengths * np.minimum((b.scores + _LEAST_SCORE) / peaks, 1) for b in blocks

@@ -45,7 +45,7 @@ class Foreground:
         self.activity = _stands_out(self.prominence)
 
     @classmethod
-    def pieces(cls, frames: Array) -> Iterator["Foreground"]:
+    def pieces(cls, frames: Array) -> Iterator[Foreground]:
         """A file in stretches of bounded length."""
         return map(cls, np.array_split(frames, -(-len(frames) // _PIECE)))
 

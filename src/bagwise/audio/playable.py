@@ -29,7 +29,7 @@ def needs_copy(path: Path) -> bool:
         info = probe(path)
         with path.open("rb") as file:
             head = file.read(4096)
-    except (BagwiseError, OSError):
+    except BagwiseError, OSError:
         return False
     is_played = any(
         head.startswith(mark, at) and info.codec in codecs for (at, mark), codecs in _PLAYED.items()

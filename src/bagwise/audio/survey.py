@@ -6,7 +6,6 @@ adding some files seldom changes it.
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 from zlib import crc32
 
 import numpy as np
@@ -17,8 +16,6 @@ from bagwise.audio.foreground import DENSE, Foreground
 from bagwise.audio.frames import BLOCK_SECONDS, FrameAnalysis
 from bagwise.audio.settings import HIGHEST_RATE, LOWEST_RATE
 from bagwise.errors import BagwiseError
-
-Measure = TypeVar("Measure")
 
 _SURVEYED = 24
 
@@ -40,7 +37,9 @@ def has_steady_background(paths: Sequence[Path], rate: int) -> bool:
     return bool(np.median([*_surveyed(paths, density)] or [0]) <= DENSE)
 
 
-def _surveyed(paths: Sequence[Path], measure: Callable[[Path], Measure]) -> Iterator[Measure]:
+def _surveyed[Measure](
+    paths: Sequence[Path], measure: Callable[[Path], Measure]
+) -> Iterator[Measure]:
     for path in sorted(paths, key=lambda path: crc32(bytes(Path(path.name))))[:_SURVEYED]:
         try:
             yield measure(path)

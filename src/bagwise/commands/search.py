@@ -127,7 +127,7 @@ def _read(path: Path, tags: Sequence[str]) -> tuple[_Table, list[str]]:
             pa.csv.ParseOptions(newlines_in_values=True),
             pa.csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[]),
         )
-    except (pa.ArrowException, UnicodeDecodeError, csv.Error):
+    except pa.ArrowException, UnicodeDecodeError, csv.Error:
         raise BagwiseError(f"{path} is damaged. Write it anew with refine or predict.") from None
     files = table["0"].combine_chunks().dictionary_encode()
     return _Table(
@@ -176,7 +176,7 @@ def _with_likeness(scores: Array, out: Path, table: _Table, like: str) -> Array:
     if not rows:
         raise BagwiseError(f"--like: {name!r} has no {part}. Its last is {table.place(own[-1])}.")
     example = embedding[rows].sum(axis=0)
-    scores = scores * np.maximum(embedding @ example / max(np.linalg.norm(example), 1e-9), 0)
+    scores = scores * np.maximum(embedding @ example / np.maximum(np.linalg.norm(example), 1e-9), 0)
     scores[own] = -1
     return scores
 

@@ -34,7 +34,7 @@ class Voice:
     breath: float = 0
     ratios: tuple[float, ...] | None = None
 
-    def varied(self, random: np.random.Generator) -> "Voice":
+    def varied(self, random: np.random.Generator) -> Voice:
         """Another maker's instrument: brighter or darker, louder or softer."""
         tilt = np.arange(1, len(self.partials) + 1) ** random.uniform(-0.35, 0.25)
         partials = self.partials * tilt * random.uniform(0.75, 1.25, len(tilt))

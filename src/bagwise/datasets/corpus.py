@@ -62,7 +62,7 @@ class Corpus:
     gaps: Array | None = None
     is_partial: Array | None = None
 
-    def subset(self, is_kept: Array) -> "Corpus":
+    def subset(self, is_kept: Array) -> Corpus:
         """The bags of this mask, with all that may be learnt from them and no truth."""
         is_row_kept = is_kept[self.bags.bag_of]
 
@@ -117,7 +117,7 @@ class Corpus:
         np.savez(path, allow_pickle=False, **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Corpus":
+    def load(cls, path: Path) -> Corpus:
         with np.load(path) as archive:
             arrays = dict(archive)
         bags = Bags(arrays.pop("instances"), arrays.pop("offsets"), arrays.pop("neighbours", None))

@@ -108,8 +108,8 @@ def _scene(
         mask.paste(_COLOURS[tag], corner, outline)
         tags.append(tag)
 
-    paste(random.choice(list(_BACKDROPS)), Image.new("1", photo.size, 1), (0, 0), 0.6)
-    paste(random.choice(list(_GROUNDS)), _land(random), (0, 0), 0.6)
+    paste(str(random.choice(list(_BACKDROPS))), Image.new("1", photo.size, 1), (0, 0), 0.6)
+    paste(str(random.choice(list(_GROUNDS))), _land(random), (0, 0), 0.6)
     # Each thing keeps to its own half, so that none hides another.
     things = random.choice(list(_THINGS), random.integers(1, 3), replace=False)
     for thing, half in zip(things, random.permutation(2), strict=False):

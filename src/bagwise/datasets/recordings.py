@@ -59,7 +59,7 @@ class Recordings:
         for number, file in enumerate(self.files):
             audio = described.store.arrays(number)
             kept = np.flatnonzero(~audio["silent"][:-1])
-            clips += map(file.clip, audio["starts"][kept], audio["ends"][kept])
+            clips += map(file.clip, audio["starts"][kept], audio["ends"][kept], strict=True)
             features.append(audio["features"][kept])
         if not clips:
             raise BagwiseError(

@@ -69,6 +69,6 @@ def _bag(test: str, is_positive: bool, is_test: bool, random: np.random.Generato
         counts = (1, 4) if is_positive else (1, 1)
     else:
         counts = (35, 40) if is_test and not is_positive else (1, 2)
-    for mean in concepts if is_positive else [random.choice(concepts)]:
+    for mean in concepts if is_positive else [int(random.choice(concepts))]:
         parts.append(draw(mean, _NARROW, *counts))
     return np.concatenate(parts)

@@ -45,10 +45,10 @@ class Outcome(BaseModel):
     chosen: dict[str, float | str | bool | None] = Field(default_factory=dict)
     reliability: list[list[float]] = Field(default_factory=list)
     predictions: Predictions | None = None
-    references: list["Outcome"] = Field(default_factory=list, exclude=True)
+    references: list[Outcome] = Field(default_factory=list, exclude=True)
     best_tags: list[int] = Field(default_factory=list)
 
-    def reference(self, learner: str) -> "Outcome":
+    def reference(self, learner: str) -> Outcome:
         """A new outcome for the same fold, kept among the `references`."""
         self.references.append(
             Outcome(learner=learner, granularity=self.granularity, fold=self.fold)

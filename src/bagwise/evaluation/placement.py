@@ -58,7 +58,7 @@ class Placement:
         placed = self._placed(localising, scores)
         self._record(outcome, placed.found, train, test)
         if self.references:
-            copies = map(self._copied, placed.presence, placed.found)
+            copies = map(self._copied, placed.presence, placed.found, strict=True)
             self._record(outcome.reference(COPY), list(copies), train, test)
             if localiser:
                 told = replace(scores, labels=replace(labels, marks=self._true_marks(train)))

@@ -21,7 +21,7 @@ _FAINT = 0.5  # of the mean difference between neighbours; a step within one sur
 _TINY = 1e-6
 
 
-def describe_cells(cut: "Segmentation", features: Array) -> dict[str, Array]:
+def describe_cells(cut: Segmentation, features: Array) -> dict[str, Array]:
     """The fields of `DescribedImage` about cells, given their (n_cells, n_features) features."""
     least, step = features.min(axis=0), np.ptp(features, axis=0) / _STEPS
     links = np.argwhere(np.triu(cut.affinity, 1))

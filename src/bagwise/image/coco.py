@@ -86,7 +86,7 @@ def write_coco(path: Path, tags: Sequence[str], photos: Iterable[Photo]) -> None
 def _pieces(mask: Array, shape: tuple[int, int]) -> Iterator[dict[str, Any]]:
     """Each piece's box, area and run lengths at `shape`, found without enlarging the mask."""
     height, width = shape
-    rows, columns = map(sources, mask.shape, shape)
+    rows, columns = map(sources, mask.shape, shape, strict=True)
     labels, _ = ndimage.label(mask, np.ones((3, 3)))
     for label, (down, across) in enumerate(ndimage.find_objects(labels), 1):
         tops = np.searchsorted(rows, np.arange(down.start, down.stop + 1))

@@ -172,7 +172,15 @@ class MaskLocaliser(Localiser):
         tags = np.flatnonzero(cells.max(axis=0) >= LEAST_DOUBTED)
         is_within = file.arrays["cell_regions"] == np.arange(len(file.instances))[:, None]
         errors = is_within @ np.minimum(cells[:, tags], 1 - cells[:, tags])
-        return [*map(Doubted, tags.tolist(), errors.max(0).tolist(), errors.argmax(0).tolist())]
+        return [
+            *map(
+                Doubted,
+                tags.tolist(),
+                errors.max(0).tolist(),
+                errors.argmax(0).tolist(),
+                strict=True,
+            )
+        ]
 
     def _of_unions(self, file: ScoredFile, cells: Array, unions: Array) -> Array:
         """Their members' sums; or the learner's best regions, for one whose members have none."""
@@ -220,7 +228,7 @@ class MaskLocaliser(Localiser):
         for done in range(_ROUNDS):
             found = [odds(not done, at) for at in range(len(photos))]  # too brief for threads
             self.sizes_ = _usual_sizes(photos, found, n_classes - 1)
-            labelled = list(map(examples, photos, found, weights))
+            labelled = list(map(examples, photos, found, weights, strict=True))
             rows, seeds = sample_cells(labelled, n_classes, rng), rng.spawn(_FOLDS)
             jobs = [
                 partial(

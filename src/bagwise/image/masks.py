@@ -53,7 +53,7 @@ def mask_png(mask: Array, shape: tuple[int, int]) -> bytes:
     Rows are packed before they are repeated. Pillow needs a byte for each pixel of the result, and
     takes longer over a large photo's mask than over reading and describing the photo.
     """
-    rows, columns = map(sources, mask.shape, shape)
+    rows, columns = map(sources, mask.shape, shape, strict=True)
     lines = np.zeros((len(mask), 1 + (len(columns) + 7) // 8), np.uint8)  # the first: no filter
     lines[:, 1:] = np.packbits(mask.take(columns, axis=1), axis=1)
     chunks = (

@@ -163,7 +163,7 @@ def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
             yield file
     except BagwiseError:
         raise
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except Image.DecompressionBombError, Image.DecompressionBombWarning:
         raise BagwiseError(
             f"{path}: it has more than {PIXEL_LIMIT:,} pixels. Save a smaller copy."
         ) from None

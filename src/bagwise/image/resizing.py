@@ -12,5 +12,5 @@ def sources(old: int, new: int) -> Array:
 
 def resize_regions(regions: Array, shape: tuple[int, ...]) -> Array:
     """The map at another (height, width): each pixel takes the region under its centre."""
-    rows, columns = map(sources, regions.shape, shape)
+    rows, columns = map(sources, regions.shape, shape[:2], strict=True)
     return regions.take(columns, axis=1).take(rows, axis=0)

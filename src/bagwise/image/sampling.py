@@ -1,6 +1,7 @@
 """The bounded samples of photos and of cells that a localiser is trained on."""
 
 from collections.abc import Sequence
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +81,7 @@ def sample_cells(photos: Sequence[Examples], n_classes: int, rng: np.random.Gene
 
     inputs = np.empty((n_rows, photos[0].inputs.shape[1]), np.float32)
     targets = np.zeros((n_rows, n_classes), np.float32)
-    for photo, start, rows in zip(photos, starts, map(slice, bounds, bounds[1:]), strict=False):
+    for photo, start, rows in zip(photos, starts, starmap(slice, pairwise(bounds)), strict=False):
         own = cells[rows] - start
         inputs[rows], targets[rows, photo.classes] = photo.inputs[own], photo.targets[own]
     offsets = logit(shares) - logit(_bounded(targets.mean(axis=0)))

@@ -38,7 +38,7 @@ def stuffness(
     tags = presence - presence.mean(axis=0)
     sides = _embeddings(inputs, salience, rng)
     left_out = np.stack([ridge_left_out(side, tags, _PENALTY)[1] for side in sides])
-    shares = np.array([*map(_salient_share, left_out.T, tags.T)])
+    shares = np.array([*map(_salient_share, left_out.T, tags.T, strict=True)])
     return ((_THING - shares) / (_THING - _STUFF)).clip(0, 1).astype(np.float32)
 
 

@@ -68,7 +68,7 @@ class Labels:
         """The gaps that may hide their tags, as the sheet seems incomplete."""
         return self.gaps & ~np.isnan(self.inferred)
 
-    def with_inferred(self, files: Array, probabilities: Array | None) -> "Labels":
+    def with_inferred(self, files: Array, probabilities: Array | None) -> Labels:
         """With these files' estimated probabilities, which are NaN where there is none."""
         if probabilities is None:
             return self
@@ -76,7 +76,7 @@ class Labels:
         inferred[files] = np.where(np.isnan(probabilities), inferred[files], probabilities)
         return replace(self, inferred=inferred)
 
-    def within(self, is_kept: Array, layout: Bags) -> "Labels":
+    def within(self, is_kept: Array, layout: Bags) -> Labels:
         """What may be learnt from if only the files of this mask are known."""
         return replace(
             self,

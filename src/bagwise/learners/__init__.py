@@ -27,7 +27,7 @@ def learner_names() -> list[str]:
     return sorted(name.replace("_", "-") for name in files if not name.startswith("_"))
 
 
-def find_learner(name: str) -> tuple[type["BagLearner"], str]:
+def find_learner(name: str) -> tuple[type[BagLearner], str]:
     """The learner class that `name` begins with, and the suffix after it.
 
     It imports what `name` says, so a name read from a model file must go to `find_builtin`.
@@ -44,7 +44,7 @@ def find_learner(name: str) -> tuple[type["BagLearner"], str]:
     return adapted(import_class(_registered()[stem])), name[len(stem) + 1 :]
 
 
-def find_builtin(name: str) -> tuple[type["BagLearner"], str]:
+def find_builtin(name: str) -> tuple[type[BagLearner], str]:
     """As `find_learner`, among bagwise's own learners only."""
     stem = _stem(name, learner_names())
     module = import_module(f"{__name__}.{stem.replace('-', '_')}")
@@ -56,7 +56,7 @@ def find_builtin(name: str) -> tuple[type["BagLearner"], str]:
     return estimator, name[len(stem) + 1 :]
 
 
-def make_learner(name: str, **settings: Any) -> "BagLearner":
+def make_learner(name: str, **settings: Any) -> BagLearner:
     """The estimator called `name`, such as `refiner`, `dmiml-trace` or `package.module:Class`."""
     estimator, variant = find_learner(name)
     if variant and variant not in estimator.variants:

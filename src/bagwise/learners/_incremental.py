@@ -1,6 +1,6 @@
 """What the learners that can take their data a batch at a time share."""
 
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +10,6 @@ from bagwise.learners._labelled_bags import LabelledBags
 from bagwise.learners._labels import checked_weights, find_classes, is_missing, without_zero_weights
 from bagwise.learners._replay import Replay
 from bagwise.learners.base import BagLearner
-
-Part = TypeVar("Part")
 
 SCORED_AT_ONCE = 8192  # instances; it bounds the memory that scoring takes
 
@@ -91,7 +89,7 @@ class IncrementalLearner(BagLearner):
             for name, value in part._asdict().items():
                 setattr(self, f"{prefix}_{name}_", value)
 
-    def _part(self, prefix: str, kind: type[Part]) -> Part:
+    def _part[Part](self, prefix: str, kind: type[Part]) -> Part:
         return kind(*(getattr(self, f"{prefix}_{name}_") for name in vars(kind)["_fields"]))
 
 

@@ -33,7 +33,7 @@ class LabelledBags:
     @classmethod
     def gather(
         cls, bags: Bags, labels: Array, weights: Array, levels: Sequence[Level] = ()
-    ) -> "LabelledBags":
+    ) -> LabelledBags:
         members = [rows for level in levels for rows in level.members]
         sizes = np.concatenate([bags.sizes, [len(rows) for rows in members]])
         rows = Bags.from_sizes(np.concatenate([np.arange(bags.n_instances), *members]), sizes)
@@ -45,11 +45,11 @@ class LabelledBags:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, chosen: Array) -> "LabelledBags":
+    def __getitem__(self, chosen: Array) -> LabelledBags:
         parts = (self.labels, self.weights, self.indices)
         return LabelledBags(self.instances, self.rows[chosen], *(part[chosen] for part in parts))
 
-    def batches(self, size: int, *, first: int, seed: int) -> Iterator["LabelledBags"]:
+    def batches(self, size: int, *, first: int, seed: int) -> Iterator[LabelledBags]:
         """The bags with a known label, read into memory about `size` instances at a time.
 
         Each batch is a random sample, and the first has `first` bags or more. A batch holds
@@ -63,11 +63,11 @@ class LabelledBags:
             if len(chosen):
                 yield self[np.sort(chosen)]._loaded()
 
-    def sample(self, count: int, *, seed: int) -> "LabelledBags":
+    def sample(self, count: int, *, seed: int) -> LabelledBags:
         """Up to `count` of the bags with a known label. No instance is read."""
         return self[np.sort(self._shuffled(seed)[:count])]
 
-    def thinned(self, most: int, *, seed: int) -> "LabelledBags":
+    def thinned(self, most: int, *, seed: int) -> LabelledBags:
         """With each larger bag cut down to `most` instances: its outliers, and random others.
 
         A rare witness, such as one call in an hour, is usually among its bag's outliers.
@@ -82,7 +82,7 @@ class LabelledBags:
         kept = [bag if len(bag) <= most else cut(bag) for bag in self.rows]
         return replace(self, rows=Bags.from_sizes(np.concatenate(kept), [*map(len, kept)]))
 
-    def with_instances(self, instances: Array, row_of: Array) -> "LabelledBags":
+    def with_instances(self, instances: Array, row_of: Array) -> LabelledBags:
         """The same bags over a matrix in which the present row `i` is `row_of[i]`."""
         rows = self.rows.with_instances(row_of[self.rows.instances])
         return replace(self, instances=instances, rows=rows)
@@ -91,7 +91,7 @@ class LabelledBags:
         tagged = np.flatnonzero(~np.isnan(self.labels).all(axis=1))
         return np.random.default_rng(seed).permutation(tagged)
 
-    def _loaded(self) -> "LabelledBags":
+    def _loaded(self) -> LabelledBags:
         used, place_of = np.unique(self.rows.instances, return_inverse=True)
         table = np.asarray(self.instances)
         table, row_of = distinct_rows(table if len(used) == len(table) else table[used])

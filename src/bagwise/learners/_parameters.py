@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 from functools import cache
-from typing import Any, TypeAlias, TypeVar, dataclass_transform, get_type_hints
+from typing import Any, dataclass_transform, get_type_hints
 
 import numpy as np
 from pydantic import create_model
@@ -12,14 +12,13 @@ from sklearn.base import BaseEstimator
 from bagwise.errors import BagwiseError
 from bagwise.settings import Seed, Settings
 
-RandomState: TypeAlias = Seed | np.random.RandomState | None
-Estimator = TypeVar("Estimator")
+type RandomState = Seed | np.random.RandomState | None
 
 _CONSTRAINED: dict[type, dict[str, Any]] = {}
 
 
 @dataclass_transform()
-def estimator(cls: type[Estimator]) -> type[Estimator]:
+def estimator[Estimator](cls: type[Estimator]) -> type[Estimator]:
     """Make a class's annotated fields its scikit-learn parameters, validated by their types."""
     # Constraints are moved out of the annotations, where `help` would print pydantic's internals.
     _CONSTRAINED[cls], plain = inspect.get_annotations(cls, eval_str=True), get_type_hints(cls)

@@ -1,14 +1,12 @@
 """What the learners that see only whole bags share."""
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from bagwise.bags import Array, Bags
 from bagwise.learners.base import BagLearner
-
-Kept = TypeVar("Kept")
 
 _SCORED_AT_ONCE = 2048  # instances; it bounds the kernel held while scoring
 
@@ -25,7 +23,9 @@ class WholeBagLearner(BagLearner):
     def _score_instances(self, bags: Bags) -> Array:
         return self._score_bags(Bags.singletons(bags.instances))
 
-    def _reused(self, name: str, bags: Bags, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+    def _reused[Kept](
+        self, name: str, bags: Bags, key: Hashable, compute: Callable[[], Kept]
+    ) -> Kept:
         """`compute()`, or under `warm_start` its last result for these very bags and this key."""
         if not getattr(self, "warm_start", False):
             return compute()

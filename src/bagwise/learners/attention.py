@@ -114,7 +114,7 @@ class _Problem:
 
     def layers(self, point: Array) -> list[Array]:
         parts = np.split(point.astype(np.float32), np.cumsum(np.prod(self.shapes, axis=1))[:-1])
-        return list(map(np.reshape, parts, self.shapes))
+        return list(map(np.reshape, parts, self.shapes, strict=True))
 
     def evaluate(self, points: Array, active: Array) -> tuple[Array, Array]:
         layers, bags = self.layers(points[0]), self.bags

@@ -69,7 +69,9 @@ class MILES(KernelLearner):
         fits = [solve_l1_svm(embedded, signs, self._costs(signs) * weights) for signs in tag_signs]
         self._keep(bags.instances, [fit.weights for fit in fits], [fit.bias for fit in fits])
         alone = super()._score_instances(bags)
-        self.threshold_ = np.array(list(map(_best_cut, alone.T, tag_signs[:, bags.bag_of])))
+        self.threshold_ = np.array(
+            list(map(_best_cut, alone.T, tag_signs[:, bags.bag_of], strict=True))
+        )
 
     def _costs(self, signs: Array) -> Array:
         """Each bag's cost of a violation, given +1 for present, -1 for absent and 0 for unknown."""

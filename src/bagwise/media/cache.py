@@ -49,7 +49,7 @@ class FeatureCache:
     folder: Path
 
     @classmethod
-    def of(cls, root: Path, medium: "Medium", settings: Settings) -> Self:
+    def of(cls, root: Path, medium: Medium, settings: Settings) -> Self:
         """The folder's name holds the settings, the weights, the code and its libraries."""
         code = medium.code()
         fingerprint = medium.fingerprint(settings)
@@ -69,7 +69,7 @@ class FeatureCache:
             return False
         return _checksum(content[:-_CHECKSUM_BYTES]) == content[-_CHECKSUM_BYTES:]
 
-    def arrays(self, digest: str) -> "CachedArrays":
+    def arrays(self, digest: str) -> CachedArrays:
         return CachedArrays(self.path(digest))
 
     def write(self, digest: str, arrays: Mapping[str, Array]) -> None:
@@ -135,7 +135,7 @@ class CachedArrays(Mapping[str, Array]):
         try:
             with self.path.open("rb") as file:
                 yield file
-        except (OSError, ValueError, EOFError):
+        except OSError, ValueError, EOFError:
             raise BagwiseError(
                 f"{self.path.parents[1]} was changed during the run. Run it again."
             ) from None
@@ -150,7 +150,7 @@ def cache_limit() -> int:
     text = os.environ.get(LIMIT_VARIABLE) or _DEFAULT_LIMIT_GB
     try:
         return round(float(text) * 1e9)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise BagwiseError(f"{LIMIT_VARIABLE} must be a number, not {text!r}.") from None
 
 
@@ -195,7 +195,7 @@ def content_digests(
     memo = root / "digests" / f"{folder_key}.json"
     try:
         known = dict(json.loads(memo.read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         known = {}
     current = {}
 

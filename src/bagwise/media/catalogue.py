@@ -107,7 +107,7 @@ def _with_embedded(entry: Entry, source: Path) -> Entry:
 
     try:
         embedded = TinyTag.get(source / entry.name, duration=False)
-    except (TinyTagException, OSError):
+    except TinyTagException, OSError:
         return entry  # decoding will say what is wrong with the file, if anything is
     artists = [embedded.artist, *embedded.other.get("artist", ())]
     found = {

@@ -60,7 +60,7 @@ class Collection:
         decoded: how many files the cache did not have.
     """
 
-    medium: "Medium"
+    medium: Medium
     source: Path
     entries: Sequence[Entry]
     layout: Bags

@@ -38,7 +38,7 @@ class Source:
         notes: how the data was understood, for the summary.
     """
 
-    medium: "Medium"
+    medium: Medium
     path: Path
     names: Sequence[str]
     skipped: Sequence[Skipped] = ()
@@ -127,7 +127,7 @@ def _seconds_to_read(path: Path) -> float:
 
 
 def _describe(
-    medium: "Medium",
+    medium: Medium,
     describe: Callable[[Path], Mapping[str, Any]],
     cache: FeatureCache,
     digest: str,

@@ -74,7 +74,7 @@ class _Scopes(NamedTuple):
     wholes: dict[int, Array]
 
     @classmethod
-    def of(cls, corpus: Corpus, of_bags: Array) -> "_Scopes":
+    def of(cls, corpus: Corpus, of_bags: Array) -> _Scopes:
         bags, labels = corpus.bags, corpus.known_labels()
         rows = bags.split(np.arange(bags.n_instances))
         rows += [each for level in corpus.levels for each in level.members]

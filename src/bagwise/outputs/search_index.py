@@ -30,7 +30,7 @@ def read_index(out: Path) -> SearchIndex:
     try:
         with np.load(out / INDEX) as arrays:
             return SearchIndex((out.resolve() / str(arrays["data"])).resolve(), arrays["embedding"])
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+    except OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile:
         raise BagwiseError(
             f"{out / INDEX} is missing or damaged, and --like and --playlist need it. Run refine "
             "or predict again."

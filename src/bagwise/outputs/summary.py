@@ -29,7 +29,7 @@ def aligned(rows: Sequence[Sequence[str]], alignment: str) -> list[str]:
     rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     formats = [f"{side}{width}" for side, width in zip(alignment, widths, strict=False)]
-    return [f"  {'  '.join(map(format, row, formats))}".rstrip() for row in rows]
+    return [f"  {'  '.join(map(format, row, formats, strict=True))}".rstrip() for row in rows]
 
 
 def of_reading(source: Source, collection: Collection) -> Iterator[str]:

@@ -105,7 +105,7 @@ def _marks_key(content: PageContent, roots: list[str], out: Path) -> str:
         earlier = json.loads(zlib.decompress(base64.b64decode(block)))
         if {*roots} & {*earlier["roots"]} and {*content.names} & {*earlier["names"]}:
             return str(earlier["key"])
-    except (OSError, LookupError, ValueError, zlib.error):
+    except OSError, LookupError, ValueError, zlib.error:
         pass
     return hashlib.sha256(os.fsencode(content.source.resolve())).hexdigest()[:16]
 

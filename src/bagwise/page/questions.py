@@ -54,7 +54,7 @@ def likely_missing(scores: Array, labels: Array, is_open: Array) -> list[Suspect
     limits = _mean(scores, labels == 1).clip(_LEAST_MISSING, _EVEN)
     files, tags = np.nonzero((labels != 1) & is_open & (scores >= limits))
     order = np.argsort(-scores[files, tags], kind="stable")[:LONGEST]
-    return [*map(Suspect, files[order].tolist(), tags[order].tolist())]
+    return [*map(Suspect, files[order].tolist(), tags[order].tolist(), strict=True)]
 
 
 def likely_wrong(

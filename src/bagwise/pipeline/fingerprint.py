@@ -70,6 +70,6 @@ if __name__ == "__main__":
     if name in run:
         try:
             state = digest(vars(current_fingerprint(studies[name], Path("reports"))))
-        except (BagwiseError, OSError):
+        except BagwiseError, OSError:
             state = "unreadable"  # Snakemake says why, and builds the other studies
     Path(sys.argv[2]).write_text(f"{state}\n")

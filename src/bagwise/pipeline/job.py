@@ -37,7 +37,7 @@ class Job:
             draft.write_text(json.dumps(asdict(self), indent=1))
 
     @classmethod
-    def posted(cls, owner: str, key: str) -> "Job":
+    def posted(cls, owner: str, key: str) -> Job:
         return cls(**json.loads((_POSTED / owner / key).read_text()))
 
     @staticmethod

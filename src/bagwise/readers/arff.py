@@ -37,7 +37,7 @@ class _Attribute:
     name: str
     kind: str
     nominal: list[str]
-    members: list["_Attribute"] = field(default_factory=list)
+    members: list[_Attribute] = field(default_factory=list)
 
     @property
     def is_numeric(self) -> bool:

@@ -158,7 +158,7 @@ def _parsed_at_once(table: Table, is_number: list[bool], point: str) -> list[Arr
             csv.ParseOptions(delimiter=table.delimiter),
             csv.ConvertOptions(column_types=types, null_values=MISSING, decimal_point=point),
         ).columns
-    except (pa.ArrowInvalid, UnicodeError):
+    except pa.ArrowInvalid, UnicodeError:
         return None
     values = []
     for at, yes in enumerate(is_number):

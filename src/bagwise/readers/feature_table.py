@@ -69,7 +69,7 @@ class Grouping:
     bags: Bags
 
     @classmethod
-    def by_id(cls, ids: Array) -> "Grouping":
+    def by_id(cls, ids: Array) -> Grouping:
         distinct, bag_of = factorised(ids)
         order = np.argsort(bag_of, kind="stable")
         names = np.array([id_text(each) for each in distinct], dtype=str)

@@ -65,7 +65,7 @@ def _genres(path: Path) -> tuple[str, ...]:
 
     try:
         embedded = TinyTag.get(path, duration=False)
-    except (TinyTagException, OSError):
+    except TinyTagException, OSError:
         return ()  # decoding will say what is wrong with the file, if anything is
     return split_genres([embedded.genre or "", *embedded.other.get("genre", ())])
 
@@ -91,7 +91,7 @@ def _embedded_keywords(path: Path) -> list[str]:
             iptc: Any = IptcImagePlugin.getiptcinfo(image) or {}
     except ElementTree.ParseError:
         raise
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
         return []
     found = iptc.get(_IPTC_KEYWORDS) or []
     encoding = "utf-8" if iptc.get(_IPTC_CHARACTER_SET) == _IPTC_UTF_8 else "cp1252"

@@ -85,7 +85,7 @@ class Sheet(list[SheetRow]):
         self.columns = tuple(dict.fromkeys(columns))
 
     @classmethod
-    def joined(cls, sheets: Sequence["Sheet"], notes: Sequence[str] = ()) -> "Sheet":
+    def joined(cls, sheets: Sequence[Sheet], notes: Sequence[str] = ()) -> Sheet:
         """The sheets' rows in one list, with further `notes`."""
         return cls(
             (row for sheet in sheets for row in sheet),

@@ -1,14 +1,14 @@
 """Approximate Hessians of a linear model's loss, and their inverses with a penalty's added."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from bagwise.bags import Array
 from bagwise.solvers.blocks import summed
 
-Solve: TypeAlias = Callable[[Array, Array], Array]
+type Solve = Callable[[Array, Array], Array]
 """Applies an inverse to gradients, given the rows of the curvature that they belong to."""
 
 _FULL_UP_TO = 64  # features; past it, a Hessian for each tag costs more passes than it saves
@@ -32,7 +32,7 @@ class Curvature(NamedTuple):
     blocks: Array
 
     @classmethod
-    def measure(cls, features: Array, weights: Array) -> "Curvature":
+    def measure(cls, features: Array, weights: Array) -> Curvature:
         """From standardised features, and the second derivative in each (instance, tag) score."""
         width = features.shape[1]
         is_full = width <= _FULL_UP_TO
@@ -55,7 +55,7 @@ class Curvature(NamedTuple):
         blocks[:, range(width), range(width)] = diagonal
         return cls(totals[:, 0], means, diagonal, blocks)
 
-    def plus(self, other: "Curvature") -> "Curvature":
+    def plus(self, other: Curvature) -> Curvature:
         """The curvature of the sum of two losses, by the rule that pools two variances."""
         totals = self.totals + other.totals
         gaps, share = other.means - self.means, (other.totals / totals)[:, None]
@@ -77,7 +77,7 @@ class Curvature(NamedTuple):
         )
         return np.hstack([own + self.means * shift, shift])
 
-    def plus_diagonal(self, extra: Array) -> "Curvature":
+    def plus_diagonal(self, extra: Array) -> Curvature:
         """With (n_tags, d) added to the diagonals."""
         blocks = self.blocks
         if blocks.size:

@@ -53,7 +53,7 @@ class Chain:
     tags: Array
 
     @classmethod
-    def start(cls, bags: Bags, n_tags: int, seed: int) -> "Chain":
+    def start(cls, bags: Bags, n_tags: int, seed: int) -> Chain:
         bits = np.ascontiguousarray(bags.instances, np.float32).view(np.uint32)
         keys = bits @ (np.arange(1, 2 * bags.n_features, 2, dtype=np.uint64) * _GOLDEN)
         pairs = np.empty((0, 2), int) if bags.neighbours is None else bags.neighbours
@@ -68,7 +68,7 @@ class Chain:
             np.zeros((len(bags), n_tags), bool),
         )
 
-    def branch(self) -> "Chain":
+    def branch(self) -> Chain:
         """A copy of the state, which can run without changing this chain's."""
         return replace(self, hidden=self.hidden.copy(), tags=self.tags.copy())
 

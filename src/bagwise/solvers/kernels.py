@@ -58,7 +58,7 @@ class SharedGram:
     def __call__(self, a: Array, b: Array) -> Array:
         return submatrix(self.gram, a[:, 0], b[:, 0])
 
-    def __deepcopy__(self, memo: object) -> "SharedGram":
+    def __deepcopy__(self, memo: object) -> SharedGram:
         return self  # so that `clone` shares it too
 
 

@@ -6,14 +6,14 @@ successive points, and `y` those between their gradients.
 """
 
 from collections.abc import Callable
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
 from bagwise.bags import Array
 from bagwise.jit import vectorised
 
-Preconditioner: TypeAlias = Callable[[Array, Array], Array]
+type Preconditioner = Callable[[Array, Array], Array]
 """Applies approximate inverse Hessians to vectors, given the numbers of their problems."""
 
 _HISTORY = 10

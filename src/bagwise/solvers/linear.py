@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeAlias
 
 import numpy as np
 
@@ -41,7 +40,7 @@ class Batch:
         return Curvature.measure(self.features, weights)
 
 
-Losses: TypeAlias = Callable[[], Iterable[Batch | Surrogate]]
+type Losses = Callable[[], Iterable[Batch | Surrogate]]
 
 
 @dataclass

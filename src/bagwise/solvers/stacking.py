@@ -26,10 +26,10 @@ class Stacker(NamedTuple):
     def __call__(self, scores: Array) -> Array:
         return np.tensordot(self.weights, scores, 1) + self.intercepts
 
-    def towards(self, other: "Stacker", share: float) -> "Stacker":
+    def towards(self, other: Stacker, share: float) -> Stacker:
         return Stacker(*(a + share * (b - a) for a, b in zip(self, other, strict=True)))
 
-    def refitted(self, scores: Array, labels: Array, bag_weights: Array) -> "Stacker":
+    def refitted(self, scores: Array, labels: Array, bag_weights: Array) -> Stacker:
         """The posterior mode, by Newton's method, with this stacker as the prior's mean.
 
         Each weight stays above a tenth of its prior mean, so that noisy folds cannot make the

@@ -30,7 +30,7 @@ class Surrogate(NamedTuple):
         change = self.curvature(model, tags).times(step)
         return (step * (gradient + change / 2)).sum(axis=1), gradient + change
 
-    def discounted(self, share: float) -> "Surrogate":
+    def discounted(self, share: float) -> Surrogate:
         """With less curvature, before adding a batch that is this `share` of all the data so far.
 
         Curvature is measured as if instance labels were known, which overstates the information in
@@ -38,18 +38,18 @@ class Surrogate(NamedTuple):
         """
         return self._scaled(1 - min(share, 0.5))
 
-    def extended(self, gradient: Array, share: float) -> "Surrogate":
+    def extended(self, gradient: Array, share: float) -> Surrogate:
         """With a batch of this `share` added, of which only the `gradient` at `model` is measured.
 
         The curvature grows as it does on average when a batch is added after the discount.
         """
         return self._scaled(1 + share)._replace(gradient=self.gradient + gradient)
 
-    def moved_to(self, model: Array) -> "Surrogate":
+    def moved_to(self, model: Array) -> Surrogate:
         """The same function, expanded about another model."""
         gradient = self.loss_and_gradient(model, np.arange(len(model)))[1]
         return self._replace(model=model, gradient=gradient)
 
-    def _scaled(self, factor: float) -> "Surrogate":
+    def _scaled(self, factor: float) -> Surrogate:
         scaled = {name: factor * getattr(self, name) for name in ("totals", "diagonal", "blocks")}
         return self._replace(**scaled)

@@ -22,7 +22,7 @@ class Whitening(NamedTuple):
     spreads: Array
 
     @classmethod
-    def of(cls, instances: Array, *, rotate: bool) -> "Whitening":
+    def of(cls, instances: Array, *, rotate: bool) -> Whitening:
         centre = instances.mean(axis=0, dtype=float)
         centred = instances - centre
         centred[:, np.ptp(instances, axis=0) == 0] = 0

@@ -31,7 +31,7 @@ class TableSource(Source):
     places: dict[str, Array]
 
     @classmethod
-    def open(cls, listed: Source, chosen: Chosen) -> "TableSource":
+    def open(cls, listed: Source, chosen: Chosen) -> TableSource:
         table = open_features(listed.path, chosen)
         groups = {column: values.tolist() for column, values in table.groups.items()}
         splits = [""] * len(table.names) if table.splits is None else table.splits.tolist()
@@ -59,7 +59,7 @@ class TableSource(Source):
         )
 
     @classmethod
-    def joined(cls, listed: Source, paths: Mapping[str, Path], chosen: Chosen) -> "TableSource":
+    def joined(cls, listed: Source, paths: Mapping[str, Path], chosen: Chosen) -> TableSource:
         """Several files with the first's features. Each bag's id gets its file's key before it."""
         parts: list[TableSource] = []
         for path in paths.values():
@@ -111,7 +111,7 @@ class FolderSource(Source):
     files: BagFolder
 
     @classmethod
-    def open(cls, listed: Source) -> "FolderSource":
+    def open(cls, listed: Source) -> FolderSource:
         files = open_bag_folder(listed.path, listed.names)
         return cls(
             listed.medium,

@@ -93,7 +93,7 @@ class Ensemble:
             own = renormalised(own, self.tag_factors, (labels != 0)[bags.bag_of])
         return given_present(bags, own, weights[:, None], copies[:, None])
 
-    def updated(self, batch: LabelledBags, share: float, new_share: float) -> "Ensemble":
+    def updated(self, batch: LabelledBags, share: float, new_share: float) -> Ensemble:
         """After one more batch, which is this `share` of all the bags so far.
 
         `new_share` also counts the batches that were only `stepped` on since the last update.
@@ -105,7 +105,9 @@ class Ensemble:
         stacker = self.stacker.refitted(base, batch.labels, batch.weights)
         trainer = Trainer(self.nystroem.features(kernel), self.nystroem.spreads, counted, targets)
         past = [surrogate.discounted(share) for surrogate in self.surrogates]
-        models, surrogates = zip(*map(trainer.update, self.instance_models, past), strict=True)
+        models, surrogates = zip(
+            *map(trainer.update, self.instance_models, past, strict=True), strict=True
+        )
         ridges = side_by_side(partial(Ridge.updated, targets=targets), self.ridges, descriptions)
         return replace(
             self,
@@ -116,7 +118,7 @@ class Ensemble:
             ridges=[*ridges],
         )
 
-    def stepped(self, batch: LabelledBags, share: float) -> "Ensemble":
+    def stepped(self, batch: LabelledBags, share: float) -> Ensemble:
         """A cheap update for a small `share`: one Newton step, of the instance models alone."""
         points = self.scaler(batch.instances)
         counted = Multiplicity.measure(points, batch.rows, self.likeness)
@@ -162,7 +164,7 @@ class Ensemble:
             model.pooled(own, bags, self.sizes.largest) - model.mean_score
             for model, own in zip(self.instance_models, scores, strict=True)
         ]
-        regressions = list(map(Ridge.scores, self.ridges, descriptions))
+        regressions = list(map(Ridge.scores, self.ridges, descriptions, strict=False))  # or none
         base = base_scores(noisy_ors, regressions, self.monotone, bags.sizes, self.sizes)
         return base, scores[-1]
 

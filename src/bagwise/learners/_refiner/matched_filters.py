@@ -28,7 +28,7 @@ class Matches(NamedTuple):
     rows: Array
 
     @classmethod
-    def find(cls, points: Array, bags: Bags) -> "Matches | None":
+    def find(cls, points: Array, bags: Bags) -> Matches | None:
         """For `bags` of row numbers, in random order; None if they are too small to need it."""
         if np.median(bags.sizes) < _MIN_SIZE or points.shape[1] > _MAX_FEATURES:
             return None

@@ -39,7 +39,7 @@ class Nystroem(NamedTuple):
     narrow_axes: Array
 
     @classmethod
-    def fit(cls, points: Array, n_landmarks: int, rng: np.random.Generator) -> "Nystroem":
+    def fit(cls, points: Array, n_landmarks: int, rng: np.random.Generator) -> Nystroem:
         points = points[rng.permutation(len(points))[: _CANDIDATES * n_landmarks]]
         scale = unit_scale(points) * np.float32(np.sqrt(_GAMMA))
         landmarks = condensed(_covering_sample(points * scale, n_landmarks, rng))

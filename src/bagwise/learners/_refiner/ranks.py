@@ -33,7 +33,7 @@ class RankScaler(NamedTuple):
     factors: Array
 
     @classmethod
-    def fit(cls, sample: Array, *, ranked: bool) -> "RankScaler":
+    def fit(cls, sample: Array, *, ranked: bool) -> RankScaler:
         ordered = np.empty(sample.shape[::-1], sample.dtype)
         for start in range(0, len(sample), _TRANSPOSED_AT_ONCE):
             rows = slice(start, start + _TRANSPOSED_AT_ONCE)

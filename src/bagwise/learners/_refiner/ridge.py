@@ -52,7 +52,7 @@ class Ridge(NamedTuple):
         factors = (self._kernel(descriptions), self.axes, self.weights)
         return self._as_scores(np.linalg.multi_dot(factors))
 
-    def updated(self, descriptions: Array, targets: Targets) -> "Ridge":
+    def updated(self, descriptions: Array, targets: Targets) -> Ridge:
         """Recursive least squares, which takes the earlier bags' components as uncorrelated."""
         features = self._kernel(descriptions) @ self.axes
         errors = standardised(targets.labels, self.rates) @ self.tag_axes - features @ self.weights
@@ -116,7 +116,7 @@ def fit_ridge(
             best += step
     predictions = values - errors(best) / roots
     for held in folds:  # each fold's intercept is anticorrelated with its labels, so remove it
-        predictions[held] -= counts[~held] @ values[~held] / max(counts[~held].sum(), 1)
+        predictions[held] -= counts[~held] @ values[~held] / np.maximum(counts[~held].sum(), 1)
 
     penalties = (2.0 ** powers(best)).astype(np.float32)
     weights, axes = moments / (squares[:, None] + penalties), white @ rotation

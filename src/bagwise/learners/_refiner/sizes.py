@@ -28,7 +28,7 @@ class Multiplicity(NamedTuple):
     sizes: Array
 
     @classmethod
-    def measure(cls, points: Array, rows: Bags, precision: float | None) -> "Multiplicity":
+    def measure(cls, points: Array, rows: Bags, precision: float | None) -> Multiplicity:
         """Likeness is `exp(-precision |a - b|^2)`. With None, every instance counts in full."""
         weights, copies = np.ones((2, len(rows.instances)))
         if precision is not None:
@@ -39,7 +39,7 @@ class Multiplicity(NamedTuple):
             _count(points, rows.instances, order, rows.offsets, precision, weights, copies, scratch)
         return cls(rows, weights, copies, rows.sum(weights))
 
-    def of(self, chosen: Array) -> "Multiplicity":
+    def of(self, chosen: Array) -> Multiplicity:
         members = self.rows.rows(chosen)
         return Multiplicity(
             self.rows[chosen], self.weights[members], self.copies[members], self.sizes[chosen]
@@ -55,7 +55,7 @@ class Sizes(NamedTuple):
     largest: float
 
     @classmethod
-    def of(cls, sizes: Array) -> "Sizes":
+    def of(cls, sizes: Array) -> Sizes:
         return cls(*np.quantile(sizes, [0.1, 0.5, 0.95, 1]).tolist())
 
 
