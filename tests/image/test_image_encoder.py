@@ -9,7 +9,7 @@ from PIL import Image
 from bagwise import BagwiseError
 from bagwise.image import ImageSettings, describe_image
 from bagwise.image.describe import prepare
-from bagwise.image.encoder import _has_bfloat16, patch_tokens, pool_tokens
+from bagwise.image.encoder import _has_bfloat16, load_encoder, patch_tokens, pool_tokens
 
 TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 PREPROCESSORS = {
@@ -57,8 +57,8 @@ def test_bfloat16_is_used_only_where_the_processor_has_it(
     photo, tmp_path, monkeypatch, kind, has_it
 ):
     model = random_model(tmp_path, kind, **TINY)
-    if has_it and not _has_bfloat16():
-        pytest.skip("this processor lacks bfloat16")
+    if has_it and not (_has_bfloat16() and load_encoder(model)[1].device.type == "cpu"):
+        pytest.skip("the model is not on a processor that has bfloat16")
     monkeypatch.setattr("bagwise.image.encoder._has_bfloat16", lambda: has_it)
     exact, quick = patch_tokens(photo, model), patch_tokens(photo, model, bfloat16=True)
     assert quick.dtype == np.float32

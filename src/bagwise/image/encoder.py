@@ -64,7 +64,7 @@ def _has_bfloat16() -> bool:
     """PyTorch emulates it on other processors, which is slower than float32."""
     import torch
 
-    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 @lru_cache(maxsize=1)

@@ -23,8 +23,13 @@ _NOT_LEARNERS = {"base", "scaler", "wrappers"}
 
 def learner_names() -> list[str]:
     """The names of bagwise's own learners, without variants. It imports none of them."""
-    files = {module.name for module in pkgutil.iter_modules(__path__)} - _NOT_LEARNERS
-    return sorted(name.replace("_", "-") for name in files if not name.startswith("_"))
+    return sorted(name.replace("_", "-") for name in _modules() if not name.startswith("_"))
+
+
+@cache
+def _modules() -> set[str]:
+    """Planning a study asks thousands of times."""
+    return {module.name for module in pkgutil.iter_modules(__path__)} - _NOT_LEARNERS
 
 
 def find_learner(name: str) -> tuple[type[BagLearner], str]:
