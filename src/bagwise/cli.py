@@ -1,7 +1,5 @@
 """The `bagwise` command. Each subcommand imports its work when it runs, so help is instant."""
 
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Iterable
@@ -12,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from bagwise.errors import BagwiseError, printable
+from bagwise.garbage import collect_less
 
 if TYPE_CHECKING:
     from bagwise.commands.opening import Tagging
@@ -306,10 +305,7 @@ def run(context: typer.Context) -> None:
 
 def main() -> None:
     """Bad input, and a disk that is full or read-only, end in one message and status 2."""
-    # Collecting among the objects that imports make, as they load and at exit, is a fifth of a
-    # small job's time.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    collect_less()
     try:
         app(prog_name="bagwise")
     except (BagwiseError, OSError, MemoryError) as error:

@@ -66,6 +66,17 @@ def test_bfloat16_is_used_only_where_the_processor_has_it(
     assert np.linalg.norm(quick - exact) < 0.03 * np.linalg.norm(exact)
 
 
+def test_the_command_ends_without_its_libraries_complaints(photo, tmp_path):
+    model = random_model(tmp_path / "model", "dinov2", **TINY)
+    for number, tag in enumerate("aabb"):
+        (tmp_path / "photos" / tag).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(photo[10 * number :]).save(tmp_path / "photos" / tag / f"{number}.png")
+    job = "refine", "photos", "--tags-from", "folders", "--encoder", model, "-o", "out"
+    command = [sys.executable, "-m", "bagwise", *job, "--cache", "cache"]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert ran.stderr == ""
+
+
 def test_a_region_takes_the_tokens_that_it_covers():
     tokens, regions = np.eye(4).reshape(2, 2, 4), np.zeros((8, 8), np.uint8)
     regions[4:, 4:] = 1

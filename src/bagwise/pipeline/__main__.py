@@ -1,7 +1,5 @@
 """Run one job: `python -m bagwise.pipeline OUTPUT THREADS`, as every rule does."""
 
-import atexit
-import gc
 import inspect
 import sys
 import time
@@ -12,6 +10,7 @@ from pydantic import validate_call
 
 from bagwise.errors import BagwiseError
 from bagwise.files import atomic
+from bagwise.garbage import collect_less
 from bagwise.keys import source_digest
 from bagwise.pipeline.job import Job
 
@@ -35,8 +34,7 @@ def run_job(job: Job, threads: int) -> None:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(200_000)  # collecting among what imports make is a fifth of a small job
-    atexit.register(gc.freeze)
+    collect_less()
     output, started = Path(sys.argv[1]), time.monotonic()
     try:
         run_job(Job.posted(*Job.address(sys.argv[1])), int(sys.argv[2]))
