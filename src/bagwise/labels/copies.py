@@ -55,10 +55,11 @@ def near_copies(bags: Bags) -> Copies:
     """
     if len(bags) < _FEWEST_BAGS:
         return Copies(*np.empty((2, 0, 2), int))
+    rng = np.random.default_rng(0)
     means, spreads = _ranked_moments(bags)
     # Spreads tell copies from mere neighbours, but are only noise where instances are redrawn.
     signatures = [means, np.hstack([means, spreads])] if spreads.any() else [means]
-    links = np.concatenate([*side_by_side(_links, signatures)])
+    links = np.concatenate([_links(each, rng) for each in signatures])
     return Copies(*(np.unique(each[:, :2], axis=0) for each in (links, links[links[:, 2] == 1])))
 
 
@@ -80,8 +81,7 @@ def _ranked_moments(bags: Bags) -> Array:
     return moments
 
 
-def _links(points: Array) -> Array:
-    rng = np.random.default_rng(0)
+def _links(points: Array, rng: np.random.Generator) -> Array:
     if points.shape[1] > _SIGNATURE_WIDTH:
         points = points @ rng.standard_normal((points.shape[1], _SIGNATURE_WIDTH), np.float32)
     points, everything = _flattened(points), np.arange(len(points))
