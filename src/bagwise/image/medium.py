@@ -24,7 +24,7 @@ from bagwise.weights import weights_digest
 
 _PRETRAINED_GAIN = (
     "--features pretrained gives better masks: on the MSRC photos, objects' masks overlap the true "
-    "ones by about 80% in place of 55% (IoU). It needs the pretrained extra, and is slower."
+    "ones by about 80% in place of 65% (IoU). It needs the pretrained extra, and is slower."
 )
 
 
