@@ -8,9 +8,11 @@ import pandas as pd
 from harness import Growth, run_python
 from libraries import Library, excerpt_writer, photo_writer
 
-STUDY = (
-    "run: [mine]\ncollections:\n  mine: {data: ../library, tags: ../tags.csv, only: [refiner]}\n"
-)
+STUDY = """
+run: [mine]
+collections:
+  mine: {data: ../library, tags: ../tags.csv, only: [refiner], split: {folds: 2}}
+"""
 
 
 def growth():
@@ -61,4 +63,4 @@ def _seconds(library, count, formats):
     (other / "params.yaml").write_text(STUDY)
     with chdir(other):
         run = run_python("-m", "bagwise", "run", "--cores", 1, "--quiet", "all")
-    return seconds | {"`run` on the collection, with nothing cached": run.cpu}
+    return seconds | {"`run` with two folds, and nothing cached": run.cpu}
