@@ -369,6 +369,18 @@ def test_masks_are_lit_and_a_click_marks_its_place(album, visit, tmp_path):
     assert brightness(tab, ".photo", (0.5, 0.5)) == [255]
 
 
+def test_a_yes_lands_on_the_mask_where_the_best_region_lies_outside_it(album, visit, tmp_path):
+    misled = album.scores[[1, 0, 3, 2]]
+    tab = visit(replace(album, scores=misled, refined=misled))
+    tab.until("$$('.spot').length", 2)
+    tab.click(".mark.right")
+    tab.go("#file/1/0")
+    tab.until("!!$('.chosen strong', 'cow at ')")
+    tab.press("y")
+    marks = sheet_of(tab, tmp_path)
+    assert [mark.x > 0.5 > mark.y for mark in marks] == [True, True]
+
+
 def test_marks_that_version_0_1_stored_are_kept(album, visit):
     tab = visit(replace(album, questions=Questions()))
     key = hashlib.sha256(bytes(album.source.resolve())).hexdigest()[:16]

@@ -72,7 +72,8 @@ async function fileView([bag = 0, firstTag, number], options) {
   const stage = (isImages ? photoStage : timelineStage)(bag, chosen, choose, maps);
   const scoped = ({ whole, cells, suspect, ...place }, scope) => ({ ...place, ...scope });
   chosen.place = scoped(
-    addressedPlace(bag, part, options, maps) ?? stage.placeFor(part, tag),
+    addressedPlace(bag, part, options, maps) ??
+      (isImages && number === undefined ? stage.bestPlace(tag) : stage.placeFor(part, tag)),
     options.whole ? scopes.at(-1) : {},
   );
 
@@ -85,7 +86,7 @@ async function fileView([bag = 0, firstTag, number], options) {
 
   /** On a timeline the place stays, to compare tags at one time. On a photo it is the tag's best. */
   function chooseTag(tag) {
-    const place = isImages ? stage.placeFor(bestPart(bag, tag, refined), tag) : chosen.place;
+    const place = isImages ? stage.bestPlace(tag) : chosen.place;
     choose(tag, { ...place, whole: chosen.place.whole, corrected: undefined });
   }
 

@@ -18,6 +18,7 @@ function photoStage(bag, chosen, choose, maps) {
       el("button.strip", attributes, el("span.meter", { style: `width: ${percent(score)}` })),
     show: (place) => view.light(maps, place, chosen.tag, refined),
     placeFor: (part, tag) => maps.pointIn(part, maps.maskOf(tag, refined)),
+    bestPlace: (tag) => maps.pointOf(bestPart(bag, tag, refined), maps.maskOf(tag, refined)),
     keys: {},
     hints: [["Click", "choose a place"]],
     legend: "A white line bounds the tag's mask. Without one, regions are lit by their scores.",

@@ -49,13 +49,24 @@ async function photoMaps(bag) {
     return { ...centreOf(pixel ?? 0), part };
   }
 
+  /**
+   * A point that stands for a tag: in its best region, or in its mask if that mostly lies elsewhere.
+   * The learner may know a sheep by its grass, and a yes there would teach that grass is sheep.
+   */
+  function pointOf(best, mask) {
+    const pixels = range(0, regions.length).filter((pixel) => partOf(pixel) === best);
+    const isMissed = mask && 2 * pixels.filter((pixel) => mask[pixel]).length < pixels.length;
+    const middle = isMissed ? deepest((at) => mask[at], width, height) : null;
+    return middle === null ? pointIn(best, mask) : centreOf(middle);
+  }
+
   /** The point that lies a `share` of the way through a mask's pixels. */
   function pointOn(mask, share) {
     const pixels = range(0, mask.length).filter((pixel) => mask[pixel]);
     return centreOf(pixels[Math.floor(share * pixels.length)] ?? 0);
   }
 
-  return { width, height, partOf, maskOf, pointAt, pointIn, pointOn };
+  return { width, height, partOf, maskOf, pointAt, pointIn, pointOf, pointOn };
 }
 
 /** Returns the `element`, and `light(maps, place, tag, refined)`, which draws on it. */

@@ -22,7 +22,8 @@ function card(result) {
   const under = el(".under", null, what, el("span.score.number", null, scoreText(result)));
   photoMaps(place.bag).then((maps) => {
     const mask = maps.maskOf(tag, refined);
-    const point = share === undefined ? maps.pointIn(place.part, mask) : maps.pointOn(mask, share);
+    const inPart = result.unlit ? maps.pointIn : maps.pointOf;
+    const point = share === undefined ? inPart(place.part, mask) : maps.pointOn(mask, share);
     const shown = { ...place, ...point };
     frame.href = what.firstChild.href = targetOf({ ...result, place: shown });
     view.light(maps, shown, tag, refined, result.unlit);
