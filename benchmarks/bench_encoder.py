@@ -16,11 +16,8 @@ from bagwise.image.settings import PRETRAINED_MODEL
 
 
 def comparisons():
-    paths = msrc.read(fetched(msrc.SOURCE), msrc.Options()).paths[::40]
-    yield beside_plain_loop([*map(read_image, paths)], PRETRAINED_MODEL)
-
-
-def beside_plain_loop(photos, name):
+    paths, name = msrc.read(fetched(msrc.SOURCE), msrc.Options()).paths[::40], PRETRAINED_MODEL
+    photos = [*map(read_image, paths)]
     torch.set_num_threads(1)
     device = load_encoder(name)[1].device
     prepare = AutoImageProcessor.from_pretrained(name)
@@ -44,4 +41,4 @@ def beside_plain_loop(photos, name):
         where = torch.cuda.get_device_name()
     task = f"DINOv2 small's patch tokens of {len(photos)} MSRC photos, on {where}"
     beside = "a float32 loop at the same size"
-    return Comparison(task, beside, ours, theirs, f"tokens within {gap:.1%}", target=2)
+    yield Comparison(task, beside, ours, theirs, f"tokens within {gap:.1%}", target=2)
