@@ -106,7 +106,7 @@ FAILURES = {
     "wrong digest": (packed(), {"sha256": hashlib.sha256().hexdigest()}, "digest is wrong"),
     "tar escapes": (packed("../../../evil.txt"), {}, "outside"),
     "link escapes": (linked("../../.."), {}, "outside"),
-    "link loops": (linked("set"), {}, "unusable"),
+    "link loops": (linked("set"), {}, "symbolic links"),
     "zip escapes": (packed("../../../evil.txt", kind="zip"), {"names": ["toy.zip"]}, "outside"),
 }
 
